@@ -1,0 +1,68 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.api_base import AdminView, OrganizationView
+from accounts.callers import access
+from accounts.models import Agent, ApiToken, Role
+from accounts.tokens import create_token, revoke_token
+from core import limits
+from core.api import fields
+from core.api.plumbing import PageQuery, page_response, page_schema, validated
+from core.paging import page_newest_first
+
+
+class AgentSerializer(serializers.Serializer):
+    id = serializers.CharField(read_only=True)
+    name = fields.Text(max_length=limits.NAME_CHARACTERS)
+
+
+class TokenSerializer(serializers.Serializer):
+    id = serializers.CharField(read_only=True)
+    name = fields.Text(max_length=limits.NAME_CHARACTERS)
+    role = fields.Choice([Role.ADMIN.value, Role.OPERATOR.value], default=Role.OPERATOR.value)
+    agentId = fields.Id(source="agent_id", allow_null=True, default=None, help_text="The agent it acts as.")
+    createdAt = fields.Time(source="created_at", read_only=True)
+
+
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.CharField(help_text="Shown this once.")
+
+
+class AgentsView(OrganizationView):
+    @extend_schema(summary="List agents", parameters=[PageQuery], responses=page_schema(AgentSerializer))
+    def get(self, request: Request) -> Response:
+        agents = Agent.objects.filter(organization=self.caller.organization)
+        page = page_newest_first(agents, "created_at", **validated(PageQuery, request.query_params))
+        return page_response(page, AgentSerializer)
+
+    @extend_schema(summary="Add an agent", request=AgentSerializer, responses={201: AgentSerializer})
+    def post(self, request: Request) -> Response:
+        self.caller.require_admin()
+        name = validated(AgentSerializer, request.data)["name"]
+        agent = Agent.objects.create(organization=self.caller.organization, name=name)
+        return Response(AgentSerializer(agent).data, status=201)
+
+
+class TokensView(AdminView):
+    @extend_schema(summary="List API tokens", parameters=[PageQuery], responses=page_schema(TokenSerializer))
+    def get(self, request: Request) -> Response:
+        tokens = ApiToken.objects.filter(organization=self.caller.organization, revoked_at=None)
+        page = page_newest_first(tokens, "created_at", **validated(PageQuery, request.query_params))
+        return page_response(page, TokenSerializer)
+
+    @extend_schema(summary="Make an API token", request=TokenSerializer, responses={201: NewTokenSerializer})
+    def post(self, request: Request) -> Response:
+        data = validated(TokenSerializer, request.data)
+        organization, agent_id = self.caller.organization, data.pop("agent_id")
+        agent = access(Agent.objects.all(), organization, agent_id, field="agentId") if agent_id else None
+        token, secret = create_token(organization=organization, agent=agent, **data)
+        return Response({**TokenSerializer(token).data, "token": secret}, status=201)
+
+
+class TokenView(AdminView):
+    @extend_schema(summary="Revoke an API token", responses={204: None})
+    def delete(self, request: Request, token_id: str) -> Response:
+        revoke_token(access(ApiToken.objects.all(), self.caller.organization, token_id))
+        return Response(status=204)

@@ -1,0 +1,101 @@
+"""Authentication and tenant scope for API views."""
+
+import hmac
+from contextlib import ExitStack
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+from django_scopes import scope
+from drf_spectacular.authentication import SessionScheme
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from accounts.callers import Caller, choose_membership, memberships_of
+from accounts.tokens import find_token
+
+
+class BearerAuthentication(authentication.BaseAuthentication):
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+    def read_secret(self, request: Request) -> bytes | None:
+        scheme, _, secret = authentication.get_authorization_header(request).partition(b" ")
+        return secret.strip() if scheme.lower() == b"bearer" else None
+
+
+class TokenAuthentication(BearerAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Caller] | None:
+        secret = self.read_secret(request)
+        if secret is None:
+            return None
+        token = find_token(secret)
+        if token is None:
+            raise exceptions.AuthenticationFailed("This API token is unknown or revoked.")
+        return None, Caller.of_token(token)
+
+
+class MemberAuthentication(authentication.SessionAuthentication):
+    def authenticate(self, request: Request) -> tuple[Any, Caller] | None:
+        signed_in = super().authenticate(request)
+        if signed_in is None:
+            return None
+        user = signed_in[0]
+        return user, Caller.of_member(choose_membership(request, memberships_of(user)), user)
+
+
+class InternalAuthentication(BearerAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, None]:
+        secret = self.read_secret(request)
+        if not secret or not hmac.compare_digest(secret, settings.MCP_INTERNAL_SECRET.encode()):
+            raise exceptions.AuthenticationFailed("Send `Authorization: Bearer <MCP_INTERNAL_SECRET>`.")
+        return None, None
+
+
+class InternalView(APIView):
+    authentication_classes = [InternalAuthentication]
+
+
+class OrganizationView(APIView):
+    """Runs its handlers inside the caller's organization."""
+
+    authentication_classes = [TokenAuthentication, MemberAuthentication]
+    caller: Caller
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        with ExitStack() as self._until_answered:
+            response = super().dispatch(request, *args, **kwargs)
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if not isinstance(request.auth, Caller):
+            raise exceptions.NotAuthenticated("Sign in, or send `Authorization: Bearer <apiToken>`.")
+        self.caller = request.auth
+        self._until_answered.enter_context(scope(organization=self.caller.organization.pk))
+
+
+class AdminView(OrganizationView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.caller.require_admin()
+
+
+class TokenScheme(OpenApiAuthenticationExtension):
+    target_class: Any = TokenAuthentication
+    name = "apiToken"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class InternalScheme(TokenScheme):
+    target_class = InternalAuthentication
+    name = "internalSecret"
+
+
+class MemberScheme(SessionScheme):
+    target_class: Any = MemberAuthentication

@@ -1,0 +1,73 @@
+"""Who is making a request, and for which organization."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from django_scopes import scopes_disabled
+
+from accounts.models import ApiToken, Membership, Organization, Role, TenantModel, User
+from core.errors import Forbidden, NotFound
+
+ORGANIZATION_COOKIE = "x-current-org-id"
+
+Row = TypeVar("Row", bound=TenantModel)
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who did something, as the audit trail records it."""
+
+    type: str  # user, token or channel
+    id: str
+
+    def as_json(self) -> dict[str, Any]:
+        return {"type": self.type, "id": self.id}
+
+
+@dataclass(frozen=True)
+class Caller:
+    organization: Organization
+    role: str
+    actor: Actor
+    user: User | None = None
+    agent_id: str | None = None
+
+    @classmethod
+    def of_member(cls, membership: Membership, user: User) -> "Caller":
+        return cls(membership.organization, membership.role, Actor("user", user.pk), user=user)
+
+    @classmethod
+    def of_token(cls, token: ApiToken) -> "Caller":
+        return cls(token.organization, token.role, Actor("token", token.pk), agent_id=token.agent_id)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role in (Role.OWNER, Role.ADMIN)
+
+    def require_admin(self) -> None:
+        if not self.is_admin:
+            raise Forbidden(_("Only the organization's admins may do this."))
+
+
+def memberships_of(user: User) -> list[Membership]:
+    with scopes_disabled():  # This is the query that finds out which tenants a user may enter.
+        return list(Membership.objects.filter(user=user).select_related("organization").order_by("id"))
+
+
+def choose_membership(request: HttpRequest, memberships: list[Membership]) -> Membership:
+    """The cookie only selects among the user's own memberships; any other value is ignored."""
+    if not memberships:
+        raise Forbidden(_("You are not a member of any organization. Ask an admin to add you."))
+    wanted = request.COOKIES.get(ORGANIZATION_COOKIE)
+    return next((each for each in memberships if each.organization_id == wanted), memberships[0])
+
+
+def access(rows: QuerySet[Row], organization: Organization, row_id: str, *, field: str = "") -> Row:
+    """The row behind an id from a request. Another organization's is as missing as none at all."""
+    found = list(rows.filter(organization=organization, pk=row_id))
+    if not found:
+        raise NotFound(_("No such %(thing)s.") % {"thing": rows.model._meta.verbose_name}, field=field)
+    return found[0]

@@ -1,0 +1,82 @@
+"""Sign-in and tenant scope for pages."""
+
+import functools
+import zoneinfo
+from collections.abc import Callable
+from datetime import UTC, tzinfo
+from typing import Any
+from urllib.parse import unquote
+
+from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+from django_htmx.middleware import HtmxDetails
+from django_scopes import scope
+
+from accounts.callers import ORGANIZATION_COOKIE, Caller, choose_membership, memberships_of
+from accounts.models import Membership, User
+from core.errors import NotFound, Unauthorized
+
+_YEAR_SECONDS = 365 * 24 * 3600
+_zone_names = functools.cache(zoneinfo.available_timezones)
+
+
+class MemberRequest(HttpRequest):
+    caller: Caller
+    memberships: list[Membership]
+    htmx: HtmxDetails
+
+
+def member_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Runs a view inside the signed-in user's current organization, in the browser's time zone."""
+
+    @never_cache
+    @functools.wraps(view)
+    def run(request: MemberRequest, **kwargs: Any) -> HttpResponse:
+        if not isinstance(request.user, User):
+            if request.htmx:
+                raise Unauthorized(_("You are signed out. Sign in again in another tab to carry on here."))
+            return redirect_to_login(request.get_full_path())
+        request.memberships = memberships_of(request.user)
+        request.caller = Caller.of_member(choose_membership(request, request.memberships), request.user)
+        with scope(organization=request.caller.organization.pk), timezone.override(_reader_zone(request)):
+            return view(request, **kwargs)
+
+    return run
+
+
+@require_POST
+@member_page
+def switch_organization(request: MemberRequest) -> HttpResponse:
+    wanted = request.POST.get("organization", "")
+    if wanted not in {membership.organization_id for membership in request.memberships}:
+        raise NotFound(_("No such organization."), field="organization")
+    response = redirect(settings.LOGIN_REDIRECT_URL)
+    response.set_cookie(
+        ORGANIZATION_COOKIE,
+        wanted,
+        max_age=_YEAR_SECONDS,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def _reader_zone(request: HttpRequest) -> tzinfo:
+    name = unquote(request.COOKIES.get("timezone", ""))
+    return zoneinfo.ZoneInfo(name) if name in _zone_names() else UTC
+
+
+class ClosedSignupAdapter(DefaultAccountAdapter):
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def add_message(self, *args: Any, **kwargs: Any) -> None:
+        """No "Signed in as…" notes: the inbox shows none, so they would pile up for a later page."""

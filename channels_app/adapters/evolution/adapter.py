@@ -1,0 +1,128 @@
+"""WhatsApp through an Evolution API v2 server (Baileys instances)."""
+
+import base64
+import hmac
+import mimetypes
+import re
+import secrets
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rest_framework import serializers
+
+from channels_app.adapters import base
+from channels_app.adapters.config_fields import BaseUrl, HeaderValue
+from channels_app.adapters.evolution import client
+from channels_app.adapters.evolution.payloads import SUBSCRIPTIONS, evolution_to_canonical
+from channels_app.adapters.evolution.values import read_time
+from channels_app.adapters.reading import bare_media_type, dig, present, text_at
+from channels_app.canonical import Direction, Event
+from core import limits
+from core.api.fields import Text
+from core.payloads import REDACTED, parse_json
+from crm.identifiers import Identifier, IdentifierType, from_jid
+from crm.phones import digits_of
+
+SECRET_HEADER = "X-Webhook-Secret"
+
+# Works on the bytes, so that it also covers a body that is not valid JSON.
+_API_KEY = re.compile(rb'(?<!\\)("apikey"\s*:\s*")(?:[^"\\]|\\.)*+', re.IGNORECASE)
+# Files travel as base64, which is a third larger.
+_FILE_LIMITS = {"max_bytes": limits.FILE_BYTES * 4 // 3 + limits.MEGABYTE, "seconds": 120}
+# WhatsApp shows only these as pictures or films; anything else travels as a document.
+_MEDIA_KINDS = {"image/jpeg": "image", "image/png": "image", "image/webp": "image", "video/mp4": "video"}
+
+
+class EvolutionConfigSerializer(serializers.Serializer):
+    baseUrl = BaseUrl()
+    instance = Text(max_length=limits.NAME_CHARACTERS)
+    apiKey = HeaderValue()
+    webhookSecret = HeaderValue(default=lambda: secrets.token_urlsafe(32))
+
+
+class EvolutionAdapter(base.Adapter):
+    config_serializer = EvolutionConfigSerializer
+    credential_keys = frozenset({"apiKey", "webhookSecret"})
+    capabilities = base.Capabilities(
+        address_types=(IdentifierType.PHONE, IdentifierType.WHATSAPP_LID),
+        text_characters=65_536,
+        files_per_message=1,
+    )
+
+    def verify(self, config: base.Config, headers: Mapping[str, str], read_body: Callable[[], bytes]) -> bool:
+        return hmac.compare_digest(headers.get(SECRET_HEADER, "").encode(), config["webhookSecret"].encode())
+
+    def redact(self, body: bytes) -> bytes:
+        return _API_KEY.sub(rb"\1" + REDACTED.encode(), body)
+
+    def to_canonical(self, body: bytes, channel_id: str) -> list[Event]:
+        return evolution_to_canonical(parse_json(body), channel_id)
+
+    def send(self, config: base.Config, message: base.OutgoingMessage) -> base.Receipt:
+        number = _number(message.to)
+        payload: dict[str, Any] = {"number": number}
+        if quote := message.quote:
+            key = {
+                "id": quote.external_id,
+                "remoteJid": number,
+                "fromMe": quote.direction == Direction.OUTBOUND,
+            }
+            payload["quoted"] = {"key": key, "message": {"conversation": quote.text}}
+        if message.files:
+            action, fields = _file_request(message.files[0], message.text)
+            sent = client.call(config, "POST", action, payload | fields, **_FILE_LIMITS)
+        else:
+            sent = client.call(config, "POST", "message/sendText", payload | {"text": message.text})
+        if not (external_id := text_at(sent, "key", "id")):
+            raise base.OutcomeUnknown("The server answered without a message id. Check the base URL.")
+        return base.Receipt(external_id, read_time(dig(sent, "messageTimestamp")))
+
+    def fetch_media(self, config: base.Config, source: dict[str, Any]) -> base.File:
+        found = source
+        if "base64" not in source:
+            action = "chat/getBase64FromMediaMessage"
+            found = client.call(config, "POST", action, {"message": source}, **_FILE_LIMITS)
+        try:
+            content = base64.b64decode(text_at(found, "base64"))
+        except ValueError:
+            content = b""
+        if not content:
+            raise base.Rejected("Evolution returned no file.")
+        return base.File(content, bare_media_type(text_at(found, "mimetype")))
+
+    def connect(self, config: base.Config, webhook_url: str) -> str:
+        state = client.call(config, "GET", "instance/connectionState")
+        if not isinstance(dig(state, "instance"), dict):
+            raise base.Rejected("The base URL does not answer like an Evolution server.")
+        webhook = {
+            "enabled": True,
+            "url": webhook_url,
+            "headers": {SECRET_HEADER: config["webhookSecret"]},
+            "byEvents": False,
+            "base64": False,
+            "events": SUBSCRIPTIONS,
+        }
+        client.call(config, "POST", "webhook/set", {"webhook": webhook})
+        return text_at(state, "instance", "state") or "close"
+
+
+def _number(to: Identifier) -> str:
+    """A full JID is used as it is; from bare digits Evolution works out the account itself."""
+    if from_jid(to.address):
+        return to.address
+    return f"{to.value}@lid" if to.type == IdentifierType.WHATSAPP_LID else digits_of(to.value)
+
+
+def _file_request(file: base.File, caption: str) -> tuple[str, dict[str, Any]]:
+    content = base64.b64encode(file.content).decode()
+    # A voice note has no caption, so audio with text goes as a document.
+    if file.media_type.startswith("audio/") and not caption:
+        return "message/sendWhatsAppAudio", {"audio": content}
+    fields = {
+        "mediatype": _MEDIA_KINDS.get(file.media_type, "document"),
+        "media": content,
+        "mimetype": file.media_type,
+        "fileName": file.filename or "file" + (mimetypes.guess_extension(file.media_type) or ""),
+        "caption": caption,
+    }
+    return "message/sendMedia", present(fields)

@@ -1,0 +1,220 @@
+"""Evolution's webhook payloads as canonical messages and updates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from channels_app.adapters.evolution.content import file_details, read_content, unwrap
+from channels_app.adapters.evolution.values import read_long, read_time
+from channels_app.adapters.reading import bare_media_type, dig, object_at, present, text_at
+from channels_app.canonical import (
+    AuthorType,
+    CanonicalMessage,
+    ContentType,
+    DeliveryStatus,
+    Direction,
+    Event,
+    Media,
+    MessageUpdate,
+    Provider,
+    UpdateKind,
+)
+from core.payloads import redact_credentials
+from crm.identifiers import Identifier, from_jid
+
+# In the order of Baileys' enum, which may come as a number.
+_STATUSES = {
+    "ERROR": DeliveryStatus.FAILED,
+    "PENDING": DeliveryStatus.SENT,
+    "SERVER_ACK": DeliveryStatus.SENT,
+    "DELIVERY_ACK": DeliveryStatus.DELIVERED,
+    "READ": DeliveryStatus.READ,
+    "PLAYED": DeliveryStatus.READ,
+}
+_NOT_A_PERSON = ("@g.us", "@broadcast", "@newsletter")
+_NOT_A_MESSAGE = {
+    "pollUpdateMessage",
+    "albumMessage",
+    "encReactionMessage",
+    "pinInChatMessage",
+    "keepInChatMessage",
+}
+_REFERRAL_FIELDS = ("title", "body", "sourceType", "sourceId", "sourceUrl", "ctwaClid")
+_QUOTE_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class _Envelope:
+    event: str
+    channel_id: str
+    own_address: Identifier | None
+    # Everything but `data`, with credentials redacted.
+    fields: dict[str, Any]
+
+
+def evolution_to_canonical(payload: Any, channel_id: str) -> list[Event]:
+    event = text_at(payload, "event")
+    if event not in _EVENTS:
+        return []
+    fields = redact_credentials({key: value for key, value in payload.items() if key != "data"})
+    envelope = _Envelope(event, channel_id, from_jid(text_at(payload, "sender")), fields)
+    data = payload.get("data")
+    entries = [entry for entry in (data if isinstance(data, list) else [data]) if isinstance(entry, dict)]
+    events = [_EVENTS[event](entry, envelope) for entry in entries if not _is_for_many(entry)]
+    return [each for each in events if each and each.external_id]
+
+
+def _is_for_many(data: dict[str, Any]) -> bool:
+    return (text_at(data, "key", "remoteJid") or text_at(data, "remoteJid")).endswith(_NOT_A_PERSON)
+
+
+def _message(data: dict[str, Any], envelope: _Envelope) -> Event | None:
+    key, body = unwrap(object_at(data, "message"))
+    outbound = dig(data, "key", "fromMe") is True
+    direction = Direction.OUTBOUND if outbound else Direction.INBOUND
+    if key == "reactionMessage":
+        at = read_time(dig(body, "senderTimestampMs"), per_second=1000) or read_time(
+            data.get("messageTimestamp")
+        )
+        target, emoji = text_at(body, "key", "id"), text_at(body, "text")[:32]
+        return MessageUpdate(
+            kind=UpdateKind.REACTION, external_id=target, text=emoji, direction=direction, at=at
+        )
+    if key == "protocolMessage":
+        return _protocol_message(object_at(body), envelope)
+    if key == "secretEncryptedMessage":
+        return _hidden_edit(body, data)
+    # WhatsApp withholds view-once media from linked devices, but the operator should see that it came.
+    if key in _NOT_A_MESSAGE or not (key or dig(data, "key", "isViewOnce")):
+        return None
+    chat = from_jid(text_at(data, "key", "remoteJid"))
+    if chat and envelope.own_address and chat.key == envelope.own_address.key:
+        return None  # A note to self.
+
+    content = read_content(key, body)
+    context = {**object_at(body, "contextInfo"), **present(object_at(data, "contextInfo"))}
+    identifiers = _identifiers(object_at(data, "key"), outbound, envelope.own_address)
+    sent_by_program = envelope.event == "send.message"
+    inline = text_at(data, "message", "base64")
+    # An inline file stays in the delivery; the message's own copy of the payload goes without it.
+    data = {**data, "message": {k: v for k, v in object_at(data, "message").items() if k != "base64"}}
+    return CanonicalMessage(
+        provider=Provider.EVOLUTION,
+        channel_id=envelope.channel_id,
+        external_id=text_at(data, "key", "id"),
+        direction=direction,
+        author_type=(AuthorType.AGENT if sent_by_program else AuthorType.OPERATOR)
+        if outbound
+        else AuthorType.CONTACT,
+        content_type=content.type,
+        text=content.text,
+        parts=(*_quote(context), *_metadata(content.facts or {}, context), *content.parts),
+        media=(_media(data, key, body, inline),) if content.has_file else (),
+        sent_at=read_time(data.get("messageTimestamp")),
+        contact_name="" if outbound else _name(data),
+        identifiers=identifiers,
+        own_address=envelope.own_address,
+        delivery_status=(outbound and _read_status(data.get("status"))) or DeliveryStatus.SENT,
+        imported=envelope.event == "messages.set",
+        raw_payload={**envelope.fields, "data": data},
+    )
+
+
+def _identifiers(key: dict[str, Any], outbound: bool, own: Identifier | None) -> tuple[Identifier, ...]:
+    """Versions differ in which field holds the phone and which the LID, so each is read by its suffix."""
+    names = ["remoteJid", "remoteJidAlt", "previousRemoteJid"]
+    if not outbound:  # On an echo, the sender is the business.
+        names += ["senderPn", "senderLid"]
+    found: dict[str, Identifier] = {}
+    for identifier in filter(None, (from_jid(text_at(key, name)) for name in names)):
+        if own is None or identifier.key != own.key:
+            found.setdefault(identifier.key, identifier)
+    return tuple(found.values())
+
+
+def _name(data: dict[str, Any]) -> str:
+    name = text_at(data, "pushName").strip()
+    is_just_a_number = all(character.isdigit() or character in "+-() " for character in name)
+    return "" if is_just_a_number else name
+
+
+def _quote(context: dict[str, Any]) -> list[dict[str, Any]]:
+    if not (quoted_id := text_at(context, "stanzaId")):
+        return []
+    quoted = read_content(*unwrap(object_at(context, "quotedMessage")))
+    return [present({"type": "reply-to", "externalId": quoted_id, "text": quoted.text[:_QUOTE_CHARACTERS]})]
+
+
+def _metadata(facts: dict[str, Any], context: dict[str, Any]) -> list[dict[str, Any]]:
+    referral = present({name: text_at(context, "externalAdReply", name) for name in _REFERRAL_FIELDS})
+    facts = present({**facts, "referral": referral})
+    return [{"type": "metadata", "source": "evolution", **facts}] if facts else []
+
+
+def _media(data: dict[str, Any], key: str, body: Any, inline: str) -> Media:
+    return Media(
+        media_type=bare_media_type(text_at(body, "mimetype")),
+        filename=text_at(body, "fileName") or text_at(body, "title"),
+        size=read_long(dig(body, "fileLength")),
+        details=file_details(body),
+        # With the content at hand, Evolution can fetch a message that it did not store itself.
+        source={"base64": inline} if inline else {"key": data["key"], "message": {key: body}},
+    )
+
+
+def _status(data: dict[str, Any], envelope: _Envelope) -> Event | None:
+    target = text_at(data, "keyId")
+    if edited := object_at(data, "message", "editedMessage", "message"):
+        return _edit(target, edited, None)
+    status = _read_status(data.get("status"))
+    # Without fromMe it tells that the business read an inbound message.
+    if not status or data.get("fromMe") is not True:
+        return None
+    reason = "WhatsApp could not deliver it, and gave no reason." if status == DeliveryStatus.FAILED else ""
+    return MessageUpdate(kind=UpdateKind.STATUS, external_id=target, status=status, text=reason)
+
+
+def _read_status(status: Any) -> str:
+    if type(status) is int:
+        status = dict(enumerate(_STATUSES)).get(status)
+    return _STATUSES.get(status, "") if isinstance(status, str) else ""
+
+
+def _protocol_message(data: dict[str, Any], envelope: _Envelope) -> Event | None:
+    if data.get("type") not in ("MESSAGE_EDIT", 14):
+        return None
+    # The rest of the key is written from the editor's side.
+    return _edit(text_at(data, "key", "id"), object_at(data, "editedMessage"), data.get("timestampMs"))
+
+
+def _edit(target: str, edited: dict[str, Any], milliseconds: Any) -> Event | None:
+    content = read_content(*unwrap(edited))
+    if content.type == ContentType.UNSUPPORTED:
+        return None
+    at = read_time(milliseconds, per_second=1000)
+    return MessageUpdate(kind=UpdateKind.EDIT, external_id=target, text=content.text, at=at)
+
+
+def _hidden_edit(body: Any, data: dict[str, Any]) -> Event | None:
+    """Evolution cannot decrypt these, so all that is known is that the text changed."""
+    if dig(body, "secretEncType") not in ("MESSAGE_EDIT", 2):
+        return None
+    target, at = text_at(body, "targetMessageKey", "id"), read_time(data.get("messageTimestamp"))
+    return MessageUpdate(kind=UpdateKind.EDIT, external_id=target, text=None, at=at)
+
+
+def _deletion(data: dict[str, Any], envelope: _Envelope) -> Event:
+    # After a deletion through the API, `id` is Evolution's row id.
+    target = text_at(data, "key", "id") or text_at(data, "id")
+    return MessageUpdate(kind=UpdateKind.DELETION, external_id=target)
+
+
+_EVENTS = {
+    "messages.upsert": _message,
+    "messages.set": _message,
+    "send.message": _message,
+    "messages.update": _status,
+    "messages.edited": _protocol_message,
+    "send.message.update": _protocol_message,
+    "messages.delete": _deletion,
+}
+SUBSCRIPTIONS = [event.upper().replace(".", "_") for event in _EVENTS]

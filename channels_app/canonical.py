@@ -1,0 +1,114 @@
+"""What adapters turn a provider's payloads into. It reads the same for every provider."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from crm.identifiers import Identifier
+
+
+class Provider(models.TextChoices):
+    EVOLUTION = "EVOLUTION", _("WhatsApp")
+    WABA = "WABA", _("WhatsApp Cloud")
+    TWILIO = "TWILIO", _("Twilio")
+    TELEGRAM = "TELEGRAM", _("Telegram")
+    EMAIL = "EMAIL", _("Email")
+    WEB = "WEB", _("Web")
+    API = "API", _("API")
+
+
+class Direction(models.TextChoices):
+    INBOUND = "INBOUND"
+    OUTBOUND = "OUTBOUND"
+
+
+class AuthorType(models.TextChoices):
+    CONTACT = "CONTACT"
+    AGENT = "AGENT"
+    OPERATOR = "OPERATOR"
+    SYSTEM = "SYSTEM"
+
+
+class ContentType(models.TextChoices):
+    TEXT = "TEXT", _("Text")
+    IMAGE = "IMAGE", _("Photo")
+    AUDIO = "AUDIO", _("Audio")
+    VIDEO = "VIDEO", _("Video")
+    DOCUMENT = "DOCUMENT", _("Document")
+    STICKER = "STICKER", _("Sticker")
+    LOCATION = "LOCATION", _("Location")
+    CONTACT = "CONTACT", _("Contact card")
+    INTERACTIVE = "INTERACTIVE", _("Menu choice")
+    UNSUPPORTED = "UNSUPPORTED", _("Unsupported message")
+
+
+class DeliveryStatus(models.TextChoices):
+    PENDING = "pending", _("Queued")
+    SENDING = "sending", _("Sending")
+    SENT = "sent", _("Sent")
+    DELIVERED = "delivered", _("Delivered")
+    READ = "read", _("Read")
+    FAILED = "failed", _("Not delivered")
+    UNKNOWN = "unknown", _("May not have been sent")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Media:
+    """A file that the worker has yet to fetch."""
+
+    media_type: str
+    # Whatever the adapter's `fetch_media` needs.
+    source: dict[str, Any]
+    filename: str = ""
+    size: int | None = None
+    # Further fields for the file's part, such as width or seconds.
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CanonicalMessage:
+    provider: str
+    channel_id: str
+    external_id: str
+    direction: str
+    author_type: str
+    content_type: str = ContentType.TEXT
+    text: str = ""
+    parts: tuple[dict[str, Any], ...] = ()
+    media: tuple[Media, ...] = ()
+    sent_at: datetime | None = None
+    contact_name: str = ""
+    # The first is the contact's address on this channel.
+    identifiers: tuple[Identifier, ...] = ()
+    # The business's own address, where the payload tells it.
+    own_address: Identifier | None = None
+    delivery_status: str = DeliveryStatus.SENT
+    imported: bool = False
+    raw_payload: Any = None
+
+
+class UpdateKind(models.TextChoices):
+    STATUS = "status"
+    EDIT = "edit"
+    DELETION = "deletion"
+    REACTION = "reaction"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageUpdate:
+    """News about the earlier message `external_id`."""
+
+    kind: str
+    external_id: str
+    status: str = ""
+    # An edit's new text (None if the provider hides it), a reaction's emoji, or a failure's reason.
+    text: str | None = ""
+    # Which side reacted.
+    direction: str = ""
+    at: datetime | None = None
+
+
+Event = CanonicalMessage | MessageUpdate

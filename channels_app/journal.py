@@ -1,0 +1,59 @@
+"""The journal of deliveries: each is committed before anything is made of it."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from channels_app.adapters.base import Adapter
+from channels_app.models import Channel, Delivery
+from core.jobs import backoff
+from core.payloads import REDACTED, clean_text
+
+# How long a process may work on a delivery before it is presumed dead.
+_LEASE = timedelta(seconds=30)
+_MOST_ATTEMPTS = 10
+# A shorter credential could also be a word of a message.
+_SHORTEST_DISTINCT_SECRET = 12
+
+
+def record_delivery(channel: Channel, adapter: Adapter, body: bytes, content_type: str) -> Delivery:
+    body = adapter.redact(body)
+    for secret in channel.credentials.values():
+        if len(secret) >= _SHORTEST_DISTINCT_SECRET:
+            body = body.replace(secret.encode(), REDACTED.encode())
+    return Delivery.objects.create(
+        organization_id=channel.organization_id,
+        channel=channel,
+        body=body,
+        content_type=clean_text(content_type)[:200],
+        retry_at=timezone.now() + _LEASE,
+    )
+
+
+def settle_delivery(delivery: Delivery, state: Delivery.State, error: str = "") -> None:
+    delivery.state, delivery.error, delivery.retry_at = state, error, None
+    if state == Delivery.State.WAITING:
+        delivery.retry_at = timezone.now()
+    else:
+        delivery.attempts += 1
+    if state == Delivery.State.FAILED and delivery.attempts < _MOST_ATTEMPTS:
+        delivery.retry_at = timezone.now() + timedelta(seconds=backoff(delivery.attempts))
+    delivery.save(update_fields=["state", "error", "retry_at", "attempts"])
+
+
+def replay_delivery(delivery: Delivery) -> None:
+    """Safe at any time: what it already brought is recognised and not added again."""
+    rows = Delivery.objects.filter(pk=delivery.pk)
+    rows.update(state=Delivery.State.PENDING, attempts=0, retry_at=timezone.now())
+
+
+@transaction.atomic
+def claim_due_deliveries() -> list[tuple[str, str]]:
+    """Organization and id of each delivery that failed, waits, or was interrupted."""
+    with scopes_disabled():  # The worker serves every tenant.
+        due = Delivery.objects.filter(retry_at__lte=timezone.now()).order_by("retry_at")
+        claimed = list(due.select_for_update(skip_locked=True).values_list("organization_id", "id")[:1000])
+        Delivery.objects.filter(pk__in=[pk for _, pk in claimed]).update(retry_at=timezone.now() + _LEASE)
+    return claimed

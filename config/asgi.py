@@ -1,0 +1,34 @@
+"""Django's WSGI handler behind an ASGI server. Django's own ASGI handler is about half as fast."""
+
+import os
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+_django = get_wsgi_application()
+
+
+def _wsgi(environ: Any, start_response: Any) -> Any:
+    # Tells `core.bodies` that a body without a length may be read to its end.
+    environ["wsgi.input_terminated"] = True
+    return _django(environ, start_response)
+
+
+_bridge = WSGIMiddleware(_wsgi, workers=settings.CONVERSAS_THREADS)
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    # a2wsgi hands these to other threads, which takes real coroutines; granian's are only awaitable.
+    async def receive_plainly() -> Any:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ConnectionResetError  # a2wsgi would take half a body for the whole.
+        return message
+
+    async def send_plainly(message: Any) -> None:
+        await send(message)
+
+    await _bridge(scope, receive_plainly, send_plainly)

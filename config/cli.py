@@ -1,0 +1,44 @@
+"""The `conversas` command: Django's own, inside a running database."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+
+from django.core.management import execute_from_command_line
+from django.db import OperationalError, connections
+
+from config.data_folder import SetupError, data_folder
+from config.postgres.cluster import Cluster
+
+_HELP = {"help", "--help", "-h", "version", "--version"}
+
+
+def managed_cluster() -> Cluster | None:
+    return None if os.environ.get("DATABASE_URL") else Cluster(data_folder())
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    # So that a terminated command, like an interrupted one, stops the database it started.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    arguments = sys.argv[1:]
+    only_asks = not arguments or arguments[0] in _HELP or "--help" in arguments
+    try:
+        with ExitStack() as stack:
+            if not only_asks and (cluster := managed_cluster()):
+                stack.enter_context(cluster.in_use())
+            stack.callback(_disconnect)
+            execute_from_command_line(["conversas", *arguments])
+    except SetupError as error:
+        sys.exit(str(error))
+    except OperationalError as error:
+        sys.exit(f"The database is not answering: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _disconnect() -> None:
+    for connection in connections.all(initialized_only=True):
+        connection.close()
+        connection.close_pool()  # type: ignore[attr-defined]

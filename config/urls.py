@@ -1,0 +1,84 @@
+from allauth.account import views as account
+from csp.decorators import csp_update
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.renderers import OpenApiJsonRenderer2
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from accounts import api as accounts_api
+from accounts.pages import switch_organization
+from channels_app import api as channels_api
+from conversations.api import context, conversations, ingest, messages
+from conversations.intake import receive_webhook
+from core import views
+from core.ids import ID_PATTERN
+from crm.first_owner import first_owner
+from timeline import api as files_api
+
+handler400 = views.bad_request
+handler403 = views.forbidden
+handler404 = views.not_found
+handler500 = views.server_error
+
+# Swagger UI styles itself inline.
+_api_docs = csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(SpectacularSwaggerSplitView.as_view())
+
+api = [
+    path("schema", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="schema"),
+    path("docs", _api_docs),
+    path("internal/conversations/ingest", ingest.IngestView.as_view()),
+    path("internal/conversations/<id:conversation_id>/context", context.InternalContextView.as_view()),
+    path("conversations", conversations.ConversationsView.as_view()),
+    path("conversations/<id:conversation_id>", conversations.ConversationView.as_view()),
+    path("conversations/<id:conversation_id>/messages", messages.MessagesView.as_view()),
+    path("conversations/<id:conversation_id>/mark-read", conversations.MarkReadView.as_view()),
+    path("conversations/<id:conversation_id>/context", context.ContextView.as_view()),
+    path("messages", messages.OrphansView.as_view()),
+    path("messages/<id:message_id>/bind", messages.BindView.as_view()),
+    path("messages/<id:message_id>/retry", messages.RetryView.as_view()),
+    path("files", files_api.UploadView.as_view()),
+    path("files/<id:file_id>", files_api.FileView.as_view()),
+    path("channels", channels_api.ChannelsView.as_view()),
+    path("channels/<id:channel_id>", channels_api.ChannelView.as_view()),
+    path("channels/<id:channel_id>/connect", channels_api.ConnectView.as_view()),
+    path("agents", accounts_api.AgentsView.as_view()),
+    path("tokens", accounts_api.TokensView.as_view()),
+    path("tokens/<id:token_id>", accounts_api.TokenView.as_view()),
+]
+
+# Only these of allauth's pages: there is no open sign-up, and a user's address is not theirs to change.
+sign_in = [
+    path("login/", account.login, name="account_login"),
+    path("logout/", account.logout, name="account_logout"),
+    path("inactive/", account.account_inactive, name="account_inactive"),
+    path("password/change/", account.password_change, name="account_change_password"),
+    path("password/reset/", account.password_reset, name="account_reset_password"),
+    path("password/reset/done/", account.password_reset_done, name="account_reset_password_done"),
+    path(
+        "password/reset/key/done/",
+        account.password_reset_from_key_done,
+        name="account_reset_password_from_key_done",
+    ),
+    re_path(
+        r"^password/reset/key/(?P<uidb36>\w+)-(?P<key>.+)/$",
+        account.password_reset_from_key,
+        name="account_reset_password_from_key",
+    ),
+]
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="inbox:list")),
+    path("healthz", views.healthz),
+    path("api/", include(api)),
+    # Evolution can append the event's name, after one slash or two.
+    re_path(
+        rf"^webhooks/(?P<provider>[a-z]+)/(?P<channel_id>{ID_PATTERN})(?:/+[a-z-]*/?)?$", receive_webhook
+    ),
+    path("accounts/", include(sign_in)),
+    path("setup/<slug:secret>", first_owner, name="first-owner"),
+    path("organization", switch_organization, name="switch-organization"),
+    path("", include("inbox.urls")),
+    path("", include("demo.urls")),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,58 @@
+from django_scopes import scope, scopes_disabled
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.api_base import InternalView, OrganizationView
+from accounts.models import Organization
+from conversations.api.shapes import ContextSerializer
+from conversations.context import write_snippet
+from conversations.models import Conversation
+from conversations.reading import page_backward, public_messages
+from conversations.threads import access_conversation
+from core.api.plumbing import LimitQuery, validated
+from core.errors import NotFound
+from crm.models import Lead
+
+
+class ContextQuery(LimitQuery):
+    maxChars = serializers.IntegerField(
+        min_value=1, max_value=1_000_000, default=8000, help_text="The most that `snippet` may hold."
+    )
+
+
+document = extend_schema(
+    summary="Read a thread for an LLM", parameters=[ContextQuery], responses=ContextSerializer
+)
+
+
+class ContextView(OrganizationView):
+    @document
+    def get(self, request: Request, conversation_id: str) -> Response:
+        return _context(request, self.caller.organization, conversation_id)
+
+
+class InternalContextView(InternalView):
+    @document
+    def get(self, request: Request, conversation_id: str) -> Response:
+        with scopes_disabled():  # The internal secret serves every tenant; the conversation names its own.
+            found = Conversation.objects.filter(pk=conversation_id).select_related("organization").first()
+        if found is None:
+            raise NotFound("No such conversation.")
+        with scope(organization=found.organization_id):
+            return _context(request, found.organization, conversation_id)
+
+
+def _context(request: Request, organization: Organization, conversation_id: str) -> Response:
+    conversation = access_conversation(organization, conversation_id)
+    query = validated(ContextQuery, request.query_params)
+    messages = page_backward(public_messages(conversation), None, query["limit"]).items
+    leads = Lead.objects.select_related("stage__pipeline").prefetch_related("identifiers")
+    context = {
+        "conversationId": conversation.pk,
+        "lead": leads.get(pk=conversation.lead_id),
+        "messages": messages,
+        "snippet": write_snippet(messages, query["maxChars"]),
+    }
+    return Response(ContextSerializer(context).data, headers={"Cache-Control": "no-store"})

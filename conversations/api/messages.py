@@ -1,0 +1,115 @@
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.api_base import OrganizationView
+from channels_app.canonical import AuthorType
+from conversations import reading
+from conversations.api.shapes import MessageSerializer
+from conversations.orphans import bind_orphan, orphans
+from conversations.replies import Draft, retry_reply, write_reply
+from conversations.threads import access_conversation
+from core.api.fields import Choice, Id, MessageText
+from core.api.plumbing import LimitQuery, PageQuery, page_response, page_schema, validated
+from core.errors import Invalid
+from core.paging import page_newest_first
+from timeline.models import Visibility
+from timeline.parts import PartsField
+
+
+class MessagesQuery(LimitQuery):
+    cursor = Id(
+        required=False, help_text="Goes on from this message, in the direction of the other parameters."
+    )
+    before = Id(required=False, help_text="The messages just before this one.")
+    after = Id(required=False, help_text="What was stored since this message, in the order stored.")
+
+
+class OrphansQuery(PageQuery):
+    orphan = Choice(["true"])
+
+
+class ReplySerializer(serializers.Serializer):
+    text = MessageText(default="")
+    parts = PartsField(default=list)
+    visibility = Choice(Visibility.values, default=Visibility.PUBLIC.value)
+    authorType = Choice(
+        [AuthorType.AGENT.value, AuthorType.OPERATOR.value],
+        source="author_type",
+        allow_null=True,
+        default=None,
+    )
+    inReplyTo = Id(source="in_reply_to", allow_null=True, default=None)
+    channelId = Id(source="channel_id", allow_null=True, default=None)
+
+
+class BindSerializer(serializers.Serializer):
+    leadId = Id()
+
+
+class MessagesView(OrganizationView):
+    @extend_schema(
+        summary="List a conversation's public messages",
+        parameters=[MessagesQuery],
+        responses=page_schema(MessageSerializer),
+    )
+    def get(self, request: Request, conversation_id: str) -> Response:
+        organization = self.caller.organization
+        conversation = access_conversation(organization, conversation_id)
+        query = validated(MessagesQuery, request.query_params)
+        if "before" in query and "after" in query:
+            raise Invalid("Give `before` or `after`, not both.", field="after")
+        name = next((name for name in ("cursor", "before", "after") if name in query), None)
+        marker = reading.access_marker(conversation, organization, query[name], name) if name else None
+        messages = reading.public_messages(conversation)
+        if marker and "after" in query:
+            page = reading.page_arrivals(messages, marker, query["limit"])
+        elif "before" in query:
+            page = reading.page_backward(messages, marker, query["limit"])
+        else:
+            page = reading.page_forward(messages, marker, query["limit"])
+        return page_response(page, MessageSerializer)
+
+    @extend_schema(
+        summary="Reply, or write a private note",
+        parameters=[OpenApiParameter("Idempotency-Key", location="header")],
+        request=ReplySerializer,
+        responses={201: MessageSerializer},
+    )
+    def post(self, request: Request, conversation_id: str) -> Response:
+        draft = Draft(**validated(ReplySerializer, request.data))
+        key = request.headers.get("Idempotency-Key", "")
+        message, is_new = write_reply(self.caller, conversation_id, draft, request_key=key)
+        headers = {} if is_new else {"Idempotent-Replayed": "true"}
+        return Response(MessageSerializer(message).data, status=201, headers=headers)
+
+
+class RetryView(OrganizationView):
+    @extend_schema(
+        summary="Send a failed or unconfirmed reply again", request=None, responses=MessageSerializer
+    )
+    def post(self, request: Request, message_id: str) -> Response:
+        return Response(MessageSerializer(retry_reply(self.caller, message_id)).data)
+
+
+class OrphansView(OrganizationView):
+    @extend_schema(
+        summary="List messages that are in no thread",
+        parameters=[OrphansQuery],
+        responses=page_schema(MessageSerializer),
+    )
+    def get(self, request: Request) -> Response:
+        query = validated(OrphansQuery, request.query_params)
+        rows = orphans(self.caller.organization)
+        page = page_newest_first(rows, "created_at", cursor=query["cursor"], limit=query["limit"])
+        return page_response(page, MessageSerializer)
+
+
+class BindView(OrganizationView):
+    @extend_schema(
+        summary="Put an orphan in a lead's thread", request=BindSerializer, responses=MessageSerializer
+    )
+    def post(self, request: Request, message_id: str) -> Response:
+        lead_id = validated(BindSerializer, request.data)["leadId"]
+        return Response(MessageSerializer(bind_orphan(self.caller, message_id, lead_id)).data)

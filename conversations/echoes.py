@@ -1,0 +1,48 @@
+"""Telling a provider's echo of our own reply from a message that was sent some other way."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from channels_app.canonical import CanonicalMessage, ContentType, DeliveryStatus
+from channels_app.models import Channel
+from conversations.models import Conversation, Outgoing
+from conversations.threads import lock_item
+from timeline.models import Item
+
+# How long after a reply was written an echo is still taken for its own.
+_ECHO_WINDOW = timedelta(days=1)
+
+
+class EchoMustWait(Exception):
+    """A reply is in flight, and only the provider's answer will tell whether this is its echo."""
+
+
+def find_echoed_reply(
+    channel: Channel, conversation: Conversation | None, echo: CanonicalMessage, received_at: datetime
+) -> Item | None:
+    """For an outbound message with an id not seen before: the reply of unknown fate that it settles."""
+    # The echo may name the contact by an address that we have not linked yet, hence the text.
+    related = Q(item__text=echo.text) | Q(item__conversation=conversation)
+    in_flight = Outgoing.objects.filter(
+        related,
+        item__channel=channel,
+        item__delivery_status=DeliveryStatus.SENDING,
+        started_at__lte=received_at,
+    )
+    if in_flight.exists():
+        raise EchoMustWait
+    if conversation is None:
+        return None
+    unsettled = Item.objects.filter(
+        Q(delivery_status=DeliveryStatus.UNKNOWN)
+        | Q(delivery_status=DeliveryStatus.PENDING, outgoing__follows_unknown=True),
+        conversation=conversation,
+        channel=channel,
+        text=echo.text,
+        created_at__range=(received_at - _ECHO_WINDOW, received_at),
+    )
+    for item_id, content_type in unsettled.order_by("id").values_list("id", "content_type"):
+        if (content_type == ContentType.TEXT) == (echo.content_type == ContentType.TEXT):
+            return lock_item(item_id)
+    return None

@@ -1,0 +1,150 @@
+"""Sending replies: in order, and never twice by themselves.
+
+No provider takes an idempotency key. So `sending` is committed before the call, and only what surely
+did not go out is tried again.
+"""
+
+import logging
+
+from django.utils import timezone
+
+from channels_app.adapters.base import File, NotNow, OutcomeUnknown, OutgoingMessage, Quote, Receipt, Rejected
+from channels_app.adapters.registry import sender_for
+from channels_app.canonical import DeliveryStatus
+from channels_app.models import Channel
+from conversations.models import Outgoing
+from conversations.origins import KeyState, lock_key, record_origin
+from conversations.threads import lock_item, save_change
+from conversations.updates import apply_held_updates
+from core.errors import Refusal
+from core.jobs import TryLater, backoff, enqueue
+from core.transactions import restartable
+from timeline.changes import advance_status
+from timeline.models import Item, Message
+from timeline.projection import project
+
+logger = logging.getLogger(__name__)
+
+# About four minutes in all. After that a reply is stale, and a person should decide.
+MOST_ATTEMPTS = 8
+
+
+def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
+    """In the transaction that saves the reply, with its conversation locked."""
+    entry = Outgoing.objects.create(
+        organization_id=item.organization_id, item=item, follows_unknown=follows_unknown
+    )
+    enqueue(
+        "send_reply", lock=item.conversation_id, organization_id=item.organization_id, outgoing_id=entry.pk
+    )
+
+
+def send_reply(outgoing_id: int) -> None:
+    """Raises `TryLater` to keep its place at the head of its conversation's queue."""
+    entry = _begin(outgoing_id)
+    if entry is None or entry.item.channel is None:
+        return
+    channel = entry.item.channel
+    try:
+        receipt = _call_provider(channel, entry.item)
+    except NotNow as error:
+        if entry.attempts >= MOST_ATTEMPTS:
+            _record_trouble(entry, DeliveryStatus.FAILED, str(error))
+        else:
+            _record_trouble(entry, DeliveryStatus.PENDING, str(error))
+            raise TryLater(max(backoff(entry.attempts), error.retry_after)) from None
+    except Rejected as error:
+        _record_trouble(entry, DeliveryStatus.FAILED, str(error))
+    except OutcomeUnknown as error:
+        _record_trouble(entry, DeliveryStatus.UNKNOWN, str(error))
+    except Exception:
+        logger.exception("Sending %s failed unexpectedly", entry.item_id)
+        _record_trouble(entry, DeliveryStatus.UNKNOWN, "An error in Conversas interrupted the sending.")
+    else:
+        _record_receipt(channel, entry.item_id, receipt)
+
+
+def record_sent(item: Item, state: KeyState, receipt: Receipt) -> None:
+    """For a locked reply, once the provider's answer or its echo gives its id."""
+    item.external_id, item.sent_at = receipt.external_id, receipt.sent_at
+    advance_status(item, receipt.status)
+    if state.item_id is None:
+        record_origin(item, state)
+        apply_held_updates(item, state)
+    save_change(item)
+    Outgoing.objects.filter(item=item).delete()
+
+
+@restartable
+def _begin(outgoing_id: int) -> Outgoing | None:
+    entries = Outgoing.objects.filter(pk=outgoing_id)
+    item_id = entries.values_list("item_id", flat=True).first()
+    item = lock_item(item_id) if item_id else None
+    entry = entries.first()  # An echo may have settled it while we waited for the lock.
+    if item is None or entry is None:
+        return None
+    entry.item = item
+    if item.delivery_status == DeliveryStatus.SENDING:
+        _record_trouble(entry, DeliveryStatus.UNKNOWN, "The sending was interrupted before it was confirmed.")
+        return None
+    # Job locks keep the order, except among replies that a merge brought together.
+    if Outgoing.objects.filter(item__conversation=item.conversation_id, pk__lt=entry.pk).exists():
+        raise TryLater(1)
+    entry.attempts, entry.started_at = entry.attempts + 1, timezone.now()
+    entry.save()
+    item.delivery_status = DeliveryStatus.SENDING
+    save_change(item)
+    return entry
+
+
+def _call_provider(channel: Channel, item: Item) -> Receipt:
+    sender = sender_for(channel)
+    if sender is None or item.through is None:
+        raise Rejected("This channel cannot send.")
+    try:
+        config = channel.config
+        message = OutgoingMessage(item.through, project(item).text, _read_files(item), _find_quote(item))
+    except Refusal as refusal:
+        raise Rejected(refusal.message) from None
+    except Exception:
+        logger.exception("Preparing %s failed", item.pk)
+        raise NotNow("The message or its file could not be read.") from None
+    return sender.send(config, message)
+
+
+def _read_files(item: Item) -> tuple[File, ...]:
+    found = []
+    for attachment in item.attachments.order_by("id"):
+        with attachment.file.open("rb") as stream:
+            found.append(File(stream.read(), attachment.media_type, attachment.filename))
+    return tuple(found)
+
+
+def _find_quote(item: Item) -> Quote | None:
+    ids = [part["messageId"] for part in project(item).parts_of("reply-to") if "messageId" in part]
+    # Only from the same chat: a quote must not carry words over to another address.
+    same_chat = Message.objects.filter(
+        channel=item.channel_id, conversation=item.conversation_id, address=item.address
+    )
+    quoted = same_chat.filter(pk__in=ids).exclude(external_id="").first()
+    return Quote(quoted.external_id, quoted.direction, project(quoted).text) if quoted else None
+
+
+@restartable
+def _record_receipt(channel: Channel, item_id: str, receipt: Receipt) -> None:
+    state = lock_key(channel, receipt.external_id)
+    record_sent(lock_item(item_id), state, receipt)
+
+
+@restartable
+def _record_trouble(entry: Outgoing, status: DeliveryStatus, reason: str) -> None:
+    item = lock_item(entry.item_id)
+    entries = Outgoing.objects.filter(pk=entry.pk)
+    if item.delivery_status != DeliveryStatus.SENDING or not entries.exists():
+        return
+    if status != DeliveryStatus.PENDING:
+        entries.delete()
+    if status == DeliveryStatus.FAILED and entry.follows_unknown:
+        status = DeliveryStatus.UNKNOWN  # This attempt failed, but the earlier one is still in doubt.
+    item.delivery_status, item.failure_reason = status, reason
+    save_change(item)

@@ -1,0 +1,46 @@
+from django.db import transaction
+from django_scopes import scope
+from procrastinate import JobContext
+from procrastinate.contrib.django import app
+
+from channels_app.journal import claim_due_deliveries
+from channels_app.models import Delivery
+from conversations import intake, media, outbox, updates
+from core.jobs import KeepTrying, enqueue_once
+
+
+@app.task(name="send_reply", retry=KeepTrying())
+def send_reply(organization_id: str, outgoing_id: int) -> None:
+    with scope(organization=organization_id):
+        outbox.send_reply(outgoing_id)
+
+
+@app.task(name="fetch_media", retry=KeepTrying(), pass_context=True)
+def fetch_media(context: JobContext, organization_id: str, attachment_id: str) -> None:
+    with scope(organization=organization_id):
+        media.fetch_media(attachment_id, attempt=context.job.attempts + 1)
+
+
+@app.task(name="process_delivery")
+def process_delivery(organization_id: str, delivery_id: str) -> None:
+    """Needs no retry of its own: an unfinished delivery comes due again."""
+    with scope(organization=organization_id):
+        unfinished = Delivery.objects.filter(pk=delivery_id, retry_at__isnull=False)
+        if delivery := unfinished.select_related("channel__organization").first():
+            intake.process_delivery(delivery)
+
+
+@app.periodic(cron="* * * * * */3")
+@app.task(name="resume_deliveries", priority=10)
+def resume_deliveries(timestamp: int) -> None:
+    with transaction.atomic():
+        for organization_id, delivery_id in claim_due_deliveries():
+            enqueue_once(
+                "process_delivery", lock=delivery_id, organization_id=organization_id, delivery_id=delivery_id
+            )
+
+
+@app.periodic(cron="37 3 * * *")
+@app.task(name="drop_stale_updates")
+def drop_stale_updates(timestamp: int) -> None:
+    updates.drop_stale_updates()

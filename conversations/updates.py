@@ -1,0 +1,48 @@
+"""Statuses, edits, deletions and reactions, which may come before their message does."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from channels_app.canonical import MessageUpdate
+from channels_app.models import Channel
+from conversations.models import HeldUpdate
+from conversations.origins import KeyState, lock_key
+from conversations.threads import lock_item, save_change
+from core.transactions import restartable
+from timeline.changes import apply_update
+from timeline.models import Item
+
+# Most that wait this long concern messages from before the channel was connected.
+_LONGEST_HOLD = timedelta(days=30)
+
+
+@restartable
+def receive_update(channel: Channel, update: MessageUpdate) -> None:
+    state = lock_key(channel, update.external_id)
+    if state.item_id is None:
+        fields = asdict(update)
+        at = fields.pop("at")
+        HeldUpdate.objects.get_or_create(
+            organization_id=channel.organization_id, channel=channel, key=state.key, fields=fields, at=at
+        )
+        return
+    item = lock_item(state.item_id)
+    if apply_update(item, update):
+        save_change(item)
+
+
+def apply_held_updates(item: Item, state: KeyState) -> None:
+    """In memory, for an item that is about to be saved under this key."""
+    if state.has_held_updates:
+        held = HeldUpdate.objects.filter(channel=item.channel_id, key=state.key)
+        for update in held.order_by("at", "id"):
+            apply_update(item, MessageUpdate(**update.fields, at=update.at))
+        held.delete()
+
+
+def drop_stale_updates() -> None:
+    with scopes_disabled():  # The worker serves every tenant.
+        HeldUpdate.objects.filter(created_at__lt=timezone.now() - _LONGEST_HOLD).delete()

@@ -1,0 +1,83 @@
+"""Serializer fields that take JSON's types literally, where DRF would turn 5 into "5"."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from core import limits
+from core.ids import ID_PATTERN
+from core.times import format_time
+
+
+class Text(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class MessageText(Text):
+    def __init__(self, **kwargs: Any) -> None:
+        kwargs.setdefault("allow_blank", True)
+        super().__init__(max_length=limits.TEXT_CHARACTERS, trim_whitespace=False, **kwargs)
+
+
+class Id(Text, serializers.RegexField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(f"^{ID_PATTERN}$", error_messages={"invalid": "Not a valid id."}, **kwargs)
+
+
+class Flag(serializers.BooleanField):
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            self.fail("invalid", input=data)
+        return data
+
+
+class Number(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if isinstance(data, bool | str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Count(serializers.IntegerField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"min_value": 0, **kwargs})
+
+    def to_internal_value(self, data: Any) -> int:
+        if isinstance(data, str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Choice(serializers.ChoiceField):
+    def fail(self, key: str, **kwargs: Any) -> Any:
+        if key == "invalid_choice":
+            raise serializers.ValidationError(f"Must be one of: {', '.join(self.choices)}.")
+        super().fail(key, **kwargs)
+
+
+class Time(serializers.DateTimeField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(default_timezone=UTC, **kwargs)
+
+    def to_internal_value(self, value: Any) -> datetime:
+        moment = super().to_internal_value(value)
+        # The first and last years overflow once they are shown in another time zone.
+        if not 1900 <= moment.year < 9999:
+            raise serializers.ValidationError("The year must be between 1900 and 9998.")
+        return moment
+
+    def to_representation(self, value: datetime) -> str:
+        return format_time(value)
+
+
+@extend_schema_field({"type": "string", "nullable": True})
+class TextOrNull(serializers.CharField):
+    """Shows a column's empty string as null."""
+
+    def to_representation(self, value: str) -> Any:
+        return value or None

@@ -1,0 +1,37 @@
+"""Encryption of stored credentials, with keys derived from SECRET_KEY and its fallbacks."""
+
+import base64
+import json
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+from core.errors import Unavailable
+
+
+class Undecryptable(Unavailable):
+    code = "wrong_secret_key"
+
+
+def encrypt(value: dict[str, Any]) -> str:
+    return _cipher().encrypt(json.dumps(value).encode()).decode()
+
+
+def decrypt(token: str) -> dict[str, Any]:
+    try:
+        return json.loads(_cipher().decrypt(token))
+    except InvalidToken:
+        raise Undecryptable(
+            "The stored credentials were encrypted with another SECRET_KEY. "
+            "Put that key in SECRET_KEY_FALLBACKS, or enter the credentials again."
+        ) from None
+
+
+def _cipher() -> MultiFernet:
+    keys = (
+        salted_hmac("conversas.credentials", "", secret=secret, algorithm="sha256").digest()
+        for secret in [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    )
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])

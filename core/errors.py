@@ -1,0 +1,64 @@
+"""Refusals that services raise. Pages and the API each turn them into their own kind of answer."""
+
+from typing import Any
+
+from django.http import JsonResponse
+
+
+class Refusal(Exception):
+    status = 400
+    code = "invalid"
+
+    def __init__(self, message: str, *, field: str = "", code: str = "") -> None:
+        super().__init__(message)
+        self.message = str(message)
+        self.fields = {field: [self.message]} if field else {}
+        self.code = code or self.code
+
+    def as_response(self) -> JsonResponse:
+        return JsonResponse(error_body(self.code, self.message, self.fields), status=self.status)
+
+
+class Invalid(Refusal):
+    pass
+
+
+class Unauthorized(Refusal):
+    status = 401
+    code = "unauthorized"
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    """Also for another organization's rows, so the message never repeats the id or says why."""
+
+    status = 404
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"
+
+
+class ProviderTrouble(Refusal):
+    status = 502
+    code = "provider_error"
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "unavailable"
+
+
+def error_body(code: str, message: str, fields: dict[str, list[str]]) -> dict[str, Any]:
+    return {"error": {"code": code, "message": message, "fields": fields}}

@@ -1,0 +1,64 @@
+"""Full-text search that ignores case and accents.
+
+Words are split here rather than by PostgreSQL, so that no extension or locale is needed. Each one
+is stored behind a short mark of its tenant, which keeps tenants apart inside a shared GIN index.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.postgres.search import SearchVectorField
+from django.db.models import Lookup
+
+from core.transactions import digest
+
+# Chinese and Japanese put no spaces between words, so each character counts as one.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_WORD_CHARACTERS = 64
+
+
+def fold(text: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", text).casefold()
+    return unicodedata.normalize("NFC", _ACCENT.sub("", decomposed))
+
+
+def split_words(text: str) -> list[str]:
+    return [word[:_WORD_CHARACTERS] for word in _WORD.findall(fold(text))]
+
+
+def vector(tenant: str, terms: Iterable[str]) -> str:
+    return " ".join(_lexemes(tenant, set(terms)))
+
+
+def query(tenant: str, terms: list[str], *, last_is_prefix: bool) -> str:
+    return " & ".join(_lexemes(tenant, terms)) + (":*" if last_is_prefix else "")
+
+
+def _lexemes(tenant: str, terms: Iterable[str]) -> list[str]:
+    mark = digest(tenant).hex[:4]
+    return ["'" + mark + term.replace("\\", "\\\\").replace("'", "''") + "'" for term in terms]
+
+
+@SearchVectorField.register_lookup
+class Finds(Lookup):
+    """`search__finds=query(…)`, through the GIN index."""
+
+    lookup_name = "finds"
+    template = "{} @@ {}::tsquery"
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        left, left_params = self.process_lhs(compiler, connection)
+        right, right_params = self.process_rhs(compiler, connection)
+        return self.template.format(left, right), (*left_params, *right_params)
+
+
+@SearchVectorField.register_lookup
+class Holds(Finds):
+    """The same test in a form that cannot use the index, for rows already picked another way."""
+
+    lookup_name = "holds"
+    template = "ts_match_vq({}, {}::tsquery)"

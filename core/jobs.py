@@ -1,0 +1,42 @@
+"""Background jobs. They are queued in the caller's transaction and carry ids only."""
+
+from contextlib import suppress
+
+from django.db import transaction
+from procrastinate import BaseRetryStrategy, RetryDecision
+from procrastinate.contrib.django import app
+from procrastinate.exceptions import AlreadyEnqueued
+from procrastinate.jobs import Job
+
+
+class TryLater(Exception):
+    """Raised by a job that wants to keep its place in the queue and run again."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"Trying again in {seconds:.0f} s")
+        self.seconds = seconds
+
+
+class KeepTrying(BaseRetryStrategy):
+    """Never drops a job: each task decides for itself when to give up, and records that it did."""
+
+    def get_retry_decision(self, *, exception: BaseException, job: Job) -> RetryDecision:
+        seconds = exception.seconds if isinstance(exception, TryLater) else backoff(job.attempts + 1)
+        return RetryDecision(retry_in={"milliseconds": round(seconds * 1000)})
+
+
+def backoff(attempts: int) -> float:
+    """Seconds to wait after that many failed attempts: 2, 4, 8… up to ten minutes."""
+    return min(2 ** min(attempts, 10), 600)
+
+
+def enqueue(task: str, *, lock: str | None = None, priority: int = 0, **ids: str | int) -> None:
+    """Jobs with the same `lock` run one at a time, in the order queued."""
+    app.configure_task(task, lock=lock, priority=priority).defer(**ids)
+
+
+def enqueue_once(task: str, *, lock: str, **ids: str | int) -> None:
+    """Does nothing while a job with this lock is waiting."""
+    # The savepoint keeps a collision from aborting the caller's transaction.
+    with suppress(AlreadyEnqueued), transaction.atomic():
+        app.configure_task(task, lock=lock, queueing_lock=lock).defer(**ids)

@@ -1,0 +1,131 @@
+"""The one way to call out over HTTP: public addresses only, with time and size limits."""
+
+import functools
+import ipaddress
+import json
+import socket
+import ssl
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+from django.conf import settings
+
+from core import limits
+from core.errors import Invalid
+from core.payloads import parse_json
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+_CONNECT_SECONDS = 10
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+
+class CallFailed(Exception):
+    """Its text is fit to show to an operator: it holds no URL path, header or body."""
+
+
+class AddressRefused(CallFailed):
+    pass
+
+
+class NotReached(CallFailed):
+    """No connection was made, so the request surely had no effect."""
+
+
+class NoAnswer(CallFailed):
+    """The request may or may not have had its effect."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+    def json(self) -> Any:
+        """None when the body is not JSON, as with a proxy's error page."""
+        try:
+            return parse_json(self.body)
+        except Invalid:
+            return None
+
+
+def call(
+    method: str,
+    url: str,
+    *,
+    headers: dict[str, str],
+    payload: Any = None,
+    max_bytes: int = limits.MEGABYTE,
+    seconds: float | None = None,
+) -> Answer:
+    """Follows no redirect, so credentials only ever reach the host that `url` names."""
+    target = httpx.URL(url)
+    seconds = seconds or settings.CONVERSAS_PROVIDER_TIMEOUT
+    # Compression is declined because the size limit counts the bytes as they arrive.
+    headers = {**headers, "Host": target.netloc.decode(), "Accept-Encoding": "identity"}
+    content = None
+    if payload is not None:
+        content, headers["Content-Type"] = json.dumps(payload).encode(), "application/json"
+    timeout = httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
+    with httpx.Client(verify=_tls(), trust_env=False, timeout=timeout) as client:
+        for address in _resolve(target):
+            # Connecting to the checked address leaves DNS no chance to answer differently.
+            request = client.build_request(
+                method,
+                target.copy_with(host=str(address)),
+                headers=headers,
+                content=content,
+                extensions={"sni_hostname": target.raw_host.decode()},
+            )
+            try:
+                return _exchange(client, request, max_bytes, deadline=time.monotonic() + seconds)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                cause = str(error) or "timed out"
+            except httpx.TimeoutException:
+                raise NoAnswer(f"{target.host} did not answer in time.") from None
+            except httpx.HTTPError:
+                raise NoAnswer(f"The connection to {target.host} broke before it answered.") from None
+    raise NotReached(f"Could not connect to {target.host}: {cause}.")
+
+
+def is_allowed(address: Address) -> bool:
+    if isinstance(address, ipaddress.IPv6Address):
+        embedded = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        address = address.ipv4_mapped or address.sixtofour or embedded or address
+    if any(address in ipaddress.ip_network(net, strict=False) for net in settings.CONVERSAS_ALLOWED_NETWORKS):
+        return True
+    return address.is_global and not address.is_multicast
+
+
+def _resolve(target: httpx.URL) -> list[Address]:
+    try:
+        found = socket.getaddrinfo(target.raw_host.decode(), None, type=socket.SOCK_STREAM)
+    except (socket.gaierror, UnicodeError):
+        raise NotReached(f"The name {target.host} was not found.") from None
+    addresses = [ipaddress.ip_address(entry[4][0]) for entry in found]
+    allowed = [address for address in addresses if is_allowed(address)]
+    if not allowed:
+        raise AddressRefused(
+            f"{target.host} is a private address. To allow it, add its range to CONVERSAS_ALLOWED_NETWORKS."
+        )
+    return allowed
+
+
+def _exchange(client: httpx.Client, request: httpx.Request, max_bytes: int, deadline: float) -> Answer:
+    response = client.send(request, stream=True)
+    body = bytearray()
+    for chunk in response.iter_raw():
+        body += chunk
+        if len(body) > max_bytes:
+            raise NoAnswer(f"The answer was over the limit of {max_bytes // limits.MEGABYTE} MB.")
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("The answer trickled past the deadline.")
+    return Answer(response.status_code, response.headers, bytes(body))
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()

@@ -1,0 +1,61 @@
+"""Making outside text and JSON fit to store."""
+
+import json
+import math
+import re
+from typing import Any
+
+from core import limits
+from core.errors import Invalid
+
+REDACTED = "[redacted]"
+
+# PostgreSQL refuses both.
+_NUL_OR_SURROGATE = re.compile("[\x00\ud800-\udfff]")
+_CREDENTIAL_KEY = re.compile(
+    r"(x[-_])?(api[-_]?key|authorization|password|(access|auth|bot|api|verify)[-_]?token"
+    r"|(app|client|webhook|identity)[-_]?secret|jwt_key)",
+    re.IGNORECASE,
+)
+
+
+def clean_text(text: str) -> str:
+    return _NUL_OR_SURROGATE.sub("", text)
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return _clean(json.loads(body), level=1)
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise Invalid(f"The body is not valid JSON: {error}", code="malformed_json") from None
+
+
+def redact_credentials(value: Any) -> Any:
+    if isinstance(value, list):
+        return [redact_credentials(entry) for entry in value]
+    if isinstance(value, dict):
+        return {
+            key: REDACTED if entry and _CREDENTIAL_KEY.fullmatch(key) else redact_credentials(entry)
+            for key, entry in value.items()
+        }
+    return value
+
+
+def _clean(value: Any, level: int) -> Any:
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("a number is infinite or not a number")
+    if not isinstance(value, dict | list):
+        return value
+    if level > limits.JSON_LEVELS:
+        raise _too_deep()
+    if isinstance(value, list):
+        return [_clean(entry, level + 1) for entry in value]
+    return {clean_text(key): _clean(entry, level + 1) for key, entry in value.items()}
+
+
+def _too_deep() -> Invalid:
+    return Invalid(f"JSON may be nested at most {limits.JSON_LEVELS} levels deep.", code="too_deep")

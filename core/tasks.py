@@ -1,0 +1,23 @@
+from django.contrib.sessions.backends.db import SessionStore
+from procrastinate import JobContext
+from procrastinate.contrib.django import app
+from procrastinate.exceptions import UniqueViolation
+from procrastinate.jobs import Status
+
+
+@app.periodic(cron="* * * * * */15")
+@app.task(name="revive_stalled_jobs", pass_context=True, priority=10)
+async def revive_stalled_jobs(context: JobContext, timestamp: int) -> None:
+    """A killed worker's jobs keep their locks, and so hold up their queues, until this runs."""
+    jobs = context.app.job_manager
+    for job in await jobs.get_stalled_jobs():
+        try:
+            await jobs.retry_job(job)
+        except UniqueViolation:  # Its twin is already waiting.
+            await jobs.finish_job(job, status=Status.ABORTED, delete_job=True)
+
+
+@app.periodic(cron="17 3 * * *")
+@app.task(name="clear_expired_sessions")
+def clear_expired_sessions(timestamp: int) -> None:
+    SessionStore.clear_expired()

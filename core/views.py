@@ -1,0 +1,73 @@
+"""The health check, and the answers to requests that went wrong."""
+
+from typing import Any
+
+from django.core.exceptions import DisallowedHost
+from django.db import InterfaceError, OperationalError, connection
+from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
+from django.template.loader import render_to_string
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+from rest_framework.exceptions import ValidationError
+
+from core import schema
+from core.api.plumbing import as_refusal
+from core.errors import Forbidden, Invalid, NotFound, Refusal, Unavailable
+
+_seen_migrated = False
+
+
+@require_safe
+@never_cache
+def healthz(request: HttpRequest) -> HttpResponse:
+    global _seen_migrated  # Loading the migration graph is too slow to repeat for every probe.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    _seen_migrated = _seen_migrated or schema.is_migrated()
+    if not _seen_migrated:
+        raise Unavailable("The database is not migrated. Run `conversas migrate`.")
+    return JsonResponse({"status": "ok"})
+
+
+def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if request.path.startswith(("/api/", "/webhooks/", "/healthz")) or "HX-Request" in request.headers:
+        return refusal.as_response()
+    # Rendered without the request, so that it needs neither the session nor the database.
+    return HttpResponse(render_to_string("error.html", {"refusal": refusal}), status=refusal.status)
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError | InterfaceError):
+            error = Unavailable(_("The database is not answering. Try again in a moment."))
+        elif isinstance(error, ValidationError):
+            error = as_refusal(error)
+        elif isinstance(error, UnreadablePostError):
+            error = Invalid(_("The request broke off before its end."))
+        return refuse(request, error) if isinstance(error, Refusal) else None
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        return refuse(request, Invalid(_("To use this address, set CONVERSAS_PUBLIC_URL to it.")))
+    return refuse(request, Invalid(_("The request could not be understood.")))
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refuse(request, Forbidden(_("You may not do this.")))
+
+
+def csrf_failure(request: HttpRequest, **details: Any) -> HttpResponse:
+    return refuse(request, Forbidden(_("This page has expired. Reload it and try again.")))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refuse(request, NotFound(_("There is nothing at this address.")))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    refusal = Refusal(_("Something went wrong on the server. Its log has the details."), code="server_error")
+    refusal.status = 500
+    return refuse(request, refusal)

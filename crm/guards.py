@@ -1,0 +1,51 @@
+"""Telling a shared or recycled address from one person's."""
+
+from collections.abc import Iterable
+
+from crm.history import Cause
+from crm.identifiers import Identifier, IdentifierType
+from crm.leads import family_of
+from crm.models import ContactIdentifier, KeptApart, Lead, MergeSuggestion
+
+Reason = MergeSuggestion.Reason
+
+_ONE_PER_PERSON = {
+    IdentifierType.EXTERNAL: Reason.DIFFERENT_EXTERNAL,
+    IdentifierType.TELEGRAM: Reason.DIFFERENT_TELEGRAM,
+}
+
+
+def reason_to_keep_apart(owners: list[Lead], unowned: list[Identifier]) -> Reason | None:
+    """Why these leads and new identifiers must not become one lead by themselves, if there is a reason."""
+    if len(owners) + len(unowned) < 2:
+        return None
+    held = list(ContactIdentifier.objects.filter(lead__in=owners, type__in=_ONE_PER_PERSON, claimed=False))
+    for kind, reason in _ONE_PER_PERSON.items():
+        # Ids that a person already put on one lead are no conflict, so count holders, not ids.
+        holders = {row.lead_id for row in held if row.type == kind}
+        if len(holders) + sum(identifier.type == kind for identifier in unowned) > 1:
+            return reason
+    return Reason.KEPT_APART if len(owners) > 1 and _any_kept_apart(owners) else None
+
+
+def suggest_merges(lead: Lead, other_ids: Iterable[str], reason: Reason, cause: Cause) -> None:
+    """A pair is suggested once, however many messages point to it."""
+    suggestions = [
+        MergeSuggestion(
+            organization_id=lead.organization_id,
+            first_id=min(lead.pk, other_id),
+            second_id=max(lead.pk, other_id),
+            reason=reason,
+            evidence=cause.evidence,
+        )
+        for other_id in sorted(set(other_ids) - {lead.pk})
+    ]
+    MergeSuggestion.objects.bulk_create(suggestions, ignore_conflicts=True)
+
+
+def _any_kept_apart(leads: list[Lead]) -> bool:
+    survivor: dict[str, str] = {}
+    for lead in leads:
+        survivor.update(dict.fromkeys(family_of(lead.pk), lead.pk))
+    pairs = KeptApart.objects.filter(first__in=survivor, second__in=survivor).values_list("first", "second")
+    return any(survivor[first] != survivor[second] for first, second in pairs)

@@ -1,0 +1,86 @@
+"""The audit trail of a lead."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from accounts.callers import Actor
+from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
+from crm.search import lead_vector
+
+Snapshot = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Who changed a lead, and on what grounds."""
+
+    actor: Actor
+    evidence: dict[str, Any]
+
+
+def snapshot(lead: Lead) -> Snapshot:
+    return _snapshot(lead, _identifiers_of(lead))
+
+
+def save_lead(lead: Lead) -> Snapshot:
+    """Ends a change to a locked lead or its identifiers, and returns the state it is now in."""
+    identifiers = _identifiers_of(lead)
+    lead.search = lead_vector(lead, identifiers)
+    lead.save()
+    return _snapshot(lead, identifiers)
+
+
+def record(
+    lead: Lead,
+    action: LeadHistory.Action,
+    cause: Cause,
+    *,
+    before: Snapshot | None,
+    after: Snapshot,
+    merge: LeadMerge | None = None,
+) -> LeadHistory:
+    return LeadHistory.objects.create(
+        organization_id=lead.organization_id,
+        lead=lead,
+        action=action,
+        actor=cause.actor.as_json(),
+        evidence=cause.evidence,
+        before=before,
+        after=after,
+        merge=merge,
+    )
+
+
+def gained_identifiers(entry: LeadHistory) -> list[dict[str, Any]]:
+    """Those that the change added or confirmed."""
+
+    def facts(state: Snapshot | None) -> list[dict[str, Any]]:
+        rows = state["identifiers"] if state else []
+        return [{name: row[name] for name in ("type", "value", "claimed")} for row in rows]
+
+    had = facts(entry.before)
+    return [identifier for identifier in facts(entry.after) if identifier not in had]
+
+
+def _identifiers_of(lead: Lead) -> list[ContactIdentifier]:
+    return list(ContactIdentifier.objects.filter(lead=lead).order_by("id"))
+
+
+def _snapshot(lead: Lead, identifiers: list[ContactIdentifier]) -> Snapshot:
+    return {
+        "name": lead.name,
+        "contactPhone": lead.contact_phone,
+        "stageId": lead.stage_id,
+        "mergedIntoId": lead.merged_into_id,
+        "identifiers": [
+            {
+                "id": row.pk,
+                "type": row.type,
+                "value": row.value,
+                "address": row.address,
+                "claimed": row.claimed,
+                "createdAt": row.created_at.isoformat(),
+            }
+            for row in identifiers
+        ],
+    }

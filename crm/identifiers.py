@@ -1,0 +1,107 @@
+"""The ways to name a contact, and their normal forms. Nothing here touches the database."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from core import limits
+from crm.phones import format_phone, normalise_phone, phone_key
+
+
+class IdentifierType(models.TextChoices):
+    """In order of priority."""
+
+    EXTERNAL = "EXTERNAL", _("Customer id")
+    PHONE = "PHONE", _("Phone")
+    EMAIL = "EMAIL", _("Email")
+    WHATSAPP_USER = "WHATSAPP_USER", _("WhatsApp user")
+    WHATSAPP_LID = "WHATSAPP_LID", _("WhatsApp id")
+    TELEGRAM = "TELEGRAM", _("Telegram id")
+    VISITOR = "VISITOR", _("Visitor")
+
+
+_PLACEHOLDER = re.compile(
+    r"null|undefined|none|nil|nan|n/?a|unknown|anonymous|\[object object\]|[\W_0]*", re.IGNORECASE
+)
+_ZEROS_AFTER_COUNTRY_CODE = re.compile(r"\+?\d{0,3}0{8,}")
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
+_JID = re.compile(r"(?P<user>[^@:]*)(:\d+)?@(?P<server>s\.whatsapp\.net|c\.us|hosted|lid|hosted\.lid)")
+_PHONE_SCHEME = re.compile(r"^(whatsapp|tel|sms):", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Identifier:
+    type: str
+    value: str
+    # Typed by a visitor and vouched for by nobody: it never finds or merges anyone.
+    claimed: bool = False
+    # The spelling that the provider used, which is the one to reply to.
+    address: str = ""
+
+    @property
+    def key(self) -> str:
+        return identifier_key(self.type, self.value)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"type": self.type, "value": self.value, "claimed": self.claimed}
+
+
+def identifier_key(kind: str, value: str) -> str:
+    """Equal for two normalised identifiers exactly when they name the same contact."""
+    return f"{kind}:{phone_key(value) if kind == IdentifierType.PHONE else value}"
+
+
+def format_identifier(kind: str, value: str) -> str:
+    if kind == IdentifierType.PHONE:
+        return format_phone(value)
+    return value if kind == IdentifierType.EMAIL else f"{IdentifierType(kind).label} {value}"
+
+
+def from_jid(jid: str) -> Identifier | None:
+    """A person's WhatsApp address, without its device suffix. None for groups and the like."""
+    match = _JID.fullmatch(jid)
+    if not match or not re.fullmatch(r"[0-9]{1,32}", match["user"]):
+        return None
+    address = f"{match['user']}@{match['server']}"
+    if match["server"].endswith("lid"):
+        return Identifier(IdentifierType.WHATSAPP_LID, match["user"], address=address)
+    return Identifier(IdentifierType.PHONE, normalise_phone("+" + match["user"], None), address=address)
+
+
+def normalise(identifier: Identifier, region: str) -> Identifier | None:
+    """None for what names nobody, such as "undefined" or an email without an @."""
+    kind, value = identifier.type, identifier.value.strip()
+    address = identifier.address or value
+    if kind in (IdentifierType.PHONE, IdentifierType.WHATSAPP_LID) and "@" in value:
+        jid = from_jid(value)
+        if jid is None:
+            return None
+        kind, value, address = jid.type, jid.value, jid.address
+    elif kind == IdentifierType.PHONE:
+        value = _PHONE_SCHEME.sub("", value)
+        # An SMS may come from a name, such as a bank's.
+        is_name = any(character.isalpha() for character in value)
+        value = value.upper() if is_name else normalise_phone(value, region)
+    elif kind == IdentifierType.EMAIL:
+        value = value.lower()
+        if not _EMAIL.fullmatch(value):
+            return None
+    if _PLACEHOLDER.fullmatch(value) or len(value) > limits.IDENTIFIER_CHARACTERS:
+        return None
+    if kind == IdentifierType.PHONE and _ZEROS_AFTER_COUNTRY_CODE.fullmatch(value):
+        return None
+    return Identifier(str(kind), value, identifier.claimed, address)
+
+
+def normalise_all(identifiers: Iterable[Identifier], region: str) -> list[Identifier]:
+    """Keeps the order. One given twice is confirmed if either was."""
+    by_key: dict[str, Identifier] = {}
+    for identifier in filter(None, (normalise(each, region) for each in identifiers)):
+        first = by_key.setdefault(identifier.key, identifier)
+        if first.claimed and not identifier.claimed:
+            by_key[identifier.key] = replace(first, claimed=False)
+    return list(by_key.values())

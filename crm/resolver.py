@@ -1,0 +1,172 @@
+"""From a message's identifiers to its lead. docs/identity.md gives the rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from django.db import connection
+
+from accounts.models import Organization
+from core import limits
+from core.transactions import StartOver, lock_number
+from crm import history
+from crm.guards import Reason, reason_to_keep_apart, suggest_merges
+from crm.history import Cause
+from crm.identifiers import Identifier, IdentifierType, normalise_all
+from crm.merges import merge_leads
+from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
+from crm.pipelines import first_stage
+
+Action = LeadHistory.Action
+
+
+@dataclass(frozen=True)
+class Resolution:
+    lead: Lead
+    # The confirmed identifier that the message came through or went to.
+    through: Identifier
+    changes: list[LeadHistory] = field(default_factory=list)
+
+    @property
+    def created(self) -> bool:
+        return any(change.action == Action.CREATED for change in self.changes)
+
+    @property
+    def linked(self) -> bool:
+        return any(change.action == Action.LINKED for change in self.changes)
+
+    @property
+    def merges(self) -> list[LeadMerge]:
+        return [change.merge for change in self.changes if change.merge]
+
+
+def find_or_link_lead_by_contact(
+    *,
+    organization: Organization,
+    identifiers: Sequence[Identifier],
+    cause: Cause,
+    name: str = "",
+    pipeline_id: str | None = None,
+) -> Resolution | None:
+    """Returns the lead locked, or None without a confirmed identifier. Call it from a `restartable`."""
+    usable = _lock_usable(organization, normalise_all(identifiers, organization.region))
+    confirmed = [identifier for identifier in usable if not identifier.claimed]
+    if not confirmed:
+        return None
+    cause = replace(cause, evidence={**cause.evidence, "identifiers": [each.as_json() for each in usable]})
+    name = " ".join(name.split())[: limits.NAME_CHARACTERS]
+
+    known = _lock_holders(organization, usable)
+    owner_of = {row.key: row.lead for row in known if not row.claimed}
+    owners = sorted(
+        {owner_of[each.key] for each in confirmed if each.key in owner_of},
+        key=lambda lead: (lead.created_at, lead.pk),
+    )
+    conflict = reason_to_keep_apart(owners, [each for each in confirmed if each.key not in owner_of])
+    if conflict:
+        anchor = next((each for each in confirmed if each.type == IdentifierType.EXTERNAL), confirmed[0])
+        usable, joining = [anchor], [owner_of[anchor.key]] if anchor.key in owner_of else []
+    else:
+        joining = owners
+
+    if joining:
+        lead, *losers = joining
+        changes = [merge_leads(winner=lead, loser=loser, cause=cause) for loser in losers]
+        if losers:
+            known = _lock_holders(organization, usable)
+        changes += _link(lead, usable, known, name, cause)
+    else:
+        stage = first_stage(organization, pipeline_id)
+        lead = Lead.objects.create(organization=organization, name=name, stage=stage)
+        _add_identifiers(lead, _storable(usable))
+        changes = [history.record(lead, Action.CREATED, cause, before=None, after=history.save_lead(lead))]
+
+    if conflict:
+        suggest_merges(lead, (owner.pk for owner in owners), conflict, cause)
+    suggest_merges(lead, _matched_by_claims(usable, known, owner_of), Reason.CLAIM, cause)
+    return Resolution(lead, confirmed[0], changes)
+
+
+def _lock_usable(organization: Organization, identifiers: list[Identifier]) -> list[Identifier]:
+    """Locks the identifiers, so that simultaneous first messages make one lead, and drops ignored ones."""
+    if not identifiers:
+        return []
+    numbers = sorted(lock_number(organization.pk, identifier.key) for identifier in identifiers)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """
+            SELECT (SELECT count(pg_advisory_xact_lock(number)) FROM unnest(%s::bigint[]) AS number),
+                   ARRAY(SELECT key FROM crm_ignoredidentifier WHERE organization_id = %s AND key = ANY(%s))
+            """,
+            [numbers, organization.pk, [identifier.key for identifier in identifiers]],
+        )
+        ignored = cursor.fetchone()[1]
+    return [identifier for identifier in identifiers if identifier.key not in ignored]
+
+
+def _lock_holders(organization: Organization, identifiers: list[Identifier]) -> list[ContactIdentifier]:
+    """The stored rows for these identifiers, claims included, each with its lead locked."""
+    rows = list(
+        ContactIdentifier.objects.filter(
+            organization=organization, key__in=[each.key for each in identifiers]
+        )
+        .select_related("lead")
+        .select_for_update(of=["lead"], no_key=True)
+        .order_by("lead_id")
+    )
+    # A merge that we waited for has moved the identifiers on to the surviving lead.
+    if any(row.lead.merged_into_id for row in rows):
+        raise StartOver
+    return rows
+
+
+def _link(
+    lead: Lead, identifiers: list[Identifier], known: list[ContactIdentifier], name: str, cause: Cause
+) -> list[LeadHistory]:
+    held = {row.key: row for row in known if row.lead_id == lead.pk}
+    new = _storable([each for each in identifiers if each.key not in held])
+    better = [each for each in identifiers if each.key in held and _improves(each, held[each.key])]
+    fills_name = bool(name) and not lead.name
+    if not (new or better or fills_name):
+        return []
+    before = history.snapshot(lead)
+    _add_identifiers(lead, new)
+    for each in better:
+        row = ContactIdentifier.objects.filter(pk=held[each.key].pk)
+        row.update(claimed=False, value=each.value, address=each.address)
+    lead.name = lead.name or name
+    action = Action.LINKED if new or better else Action.NAMED
+    return [history.record(lead, action, cause, before=before, after=history.save_lead(lead))]
+
+
+def _improves(identifier: Identifier, row: ContactIdentifier) -> bool:
+    """It confirms a claim, or supplies the 9 that an Argentine number was first written without."""
+    return not identifier.claimed and (row.claimed or len(identifier.value) > len(row.value))
+
+
+def _storable(identifiers: list[Identifier]) -> list[Identifier]:
+    """A lead has room for one EXTERNAL id, which a mere claim must not take."""
+    return [each for each in identifiers if not (each.claimed and each.type == IdentifierType.EXTERNAL)]
+
+
+def _add_identifiers(lead: Lead, identifiers: list[Identifier]) -> None:
+    ContactIdentifier.objects.bulk_create(
+        ContactIdentifier(
+            organization_id=lead.organization_id,
+            lead=lead,
+            type=each.type,
+            value=each.value,
+            key=each.key,
+            address=each.address,
+            claimed=each.claimed,
+        )
+        for each in identifiers
+    )
+
+
+def _matched_by_claims(
+    identifiers: list[Identifier], known: list[ContactIdentifier], owner_of: dict[str, Lead]
+) -> list[str]:
+    """Owners of what this message claims, and claimants of what it is the first to confirm."""
+    claimed = {each.key for each in identifiers if each.claimed}
+    first_confirmed = {each.key for each in identifiers if not each.claimed and each.key not in owner_of}
+    return [row.lead_id for row in known if row.key in (first_confirmed if row.claimed else claimed)]

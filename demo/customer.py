@@ -1,0 +1,90 @@
+"""The page on which a newcomer plays a customer of the demo."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_http_methods
+
+from accounts.models import Organization
+from accounts.pages import MemberRequest, member_page
+from channels_app.models import Channel
+from conversations.models import Conversation
+from conversations.reading import page_backward, public_messages
+from core import limits
+from core.errors import Invalid, NotFound
+from crm.identifiers import IdentifierType, normalise
+from demo.stage import Customer, act
+from inbox.entries import entries_of
+
+
+class ChannelField(forms.ModelChoiceField):
+    def label_from_instance(self, channel: Any) -> str:
+        return f"{channel.name} · {channel.agent.name}"
+
+
+class CustomerForm(forms.Form):
+    name = forms.CharField(label=_("Your name"), max_length=limits.NAME_CHARACTERS, required=False)
+    channel = ChannelField(None, label=_("Write by"), empty_label=None)
+    address = forms.CharField(
+        label=_("Your phone, email or id there"), max_length=limits.IDENTIFIER_CHARACTERS
+    )
+
+    def __init__(self, given: dict[str, str], organization: Organization) -> None:
+        channels = Channel.objects.filter(organization=organization, mode=Channel.Mode.SIMULATED)
+        channels = channels.select_related("agent").order_by("id")
+        start = {"name": "Alex Newcomer", "channel": channels[0].pk, "address": "+55 11 95550-7777"}
+        super().__init__(start | given, label_suffix="")
+        self.fields["channel"].queryset = channels  # type: ignore[attr-defined]
+        self.region = organization.region
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        self.customer = Customer(**self.cleaned_data)
+        usable = normalise(self.customer.identifier, self.region)
+        if usable is None:
+            kind = IdentifierType(self.customer.identifier.type).label
+            raise forms.ValidationError({"address": _("This channel needs: %(kind)s.") % {"kind": kind}})
+        self.key = usable.key
+
+
+@require_http_methods(["GET", "POST"])
+@member_page
+def customer_page(request: MemberRequest) -> HttpResponse:
+    organization = request.caller.organization
+    if not organization.is_demo:
+        raise NotFound(str(_("Only the demo has customers to play.")))
+    form = CustomerForm(
+        {k: v for k, v in request.GET.dict().items() if k in CustomerForm.base_fields}, organization
+    )
+    if not form.is_valid():
+        return render(request, "demo/customer.html", {"form": form}, status=400)
+    customer = form.customer
+    if request.method == "POST":
+        text = forms.CharField(max_length=limits.TEXT_CHARACTERS)
+        try:
+            act(customer, text.clean(request.POST.get("text")), at=timezone.now())
+        except forms.ValidationError as error:
+            raise Invalid(error.messages[0], field="text") from None
+    thread = Conversation.objects.filter(
+        lead__identifiers__key=form.key,
+        lead__identifiers__claimed=False,
+        agent=customer.channel.agent_id,
+        merged_into=None,
+    ).first()
+    messages = public_messages(thread).filter(channel=customer.channel) if thread else None
+    context = {
+        "form": form,
+        "customer": customer,
+        "thread": thread,
+        "entries": entries_of(page_backward(messages, None, 50).items) if messages is not None else [],
+        "chat_url": f"{request.path}?{urlencode(form.data)}",
+    }
+    if request.htmx and request.GET.get("seen") == str(thread.version if thread else 0):
+        return HttpResponse(status=204)
+    return render(request, "demo/customer.html#chat" if request.htmx else "demo/customer.html", context)

@@ -1,0 +1,173 @@
+"""Filling the demo organization. Every person and message in it is invented."""
+
+import itertools
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from django.core.files.base import ContentFile
+from django.db import transaction
+from django.db.models import F, Min, OuterRef, Subquery
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+from django_scopes import scope
+
+from accounts.models import Agent, Membership, Organization, Role, User
+from channels_app.canonical import AuthorType, ContentType, Provider
+from channels_app.models import Channel
+from conversations.ingest import Ingested
+from conversations.reading import mark_read
+from core import fulltext
+from core.transactions import lock
+from crm.identifiers import Identifier, IdentifierType
+from crm.models import Lead, LeadHistory
+from crm.onboarding import found_organization
+from demo import media
+from demo.stage import ADDRESS_TYPES, Customer, act
+from demo.stories import FIRST_NAMES, LAST_NAMES, PRODUCTS, STORIES, Story
+from timeline.files import store_upload
+from timeline.models import Item
+from timeline.parts import Part
+
+EMAIL = "rafa@casa-aurora.example"
+CONVERSATIONS = 240
+
+_PROVIDER_SHARES = {Provider.EVOLUTION: 6, Provider.EMAIL: 2, Provider.TELEGRAM: 1, Provider.WEB: 1}
+_AUTHORS = {"ai": AuthorType.AGENT, "team": AuthorType.OPERATOR}
+_CONTENT_TYPES = {
+    "photo": ContentType.IMAGE,
+    "voice": ContentType.AUDIO,
+    "document": ContentType.DOCUMENT,
+    "location": ContentType.LOCATION,
+}
+
+
+@transaction.atomic
+def ensure_demo(*, progress: Callable[[str], None], conversations: int = CONVERSATIONS) -> tuple[str, str]:
+    """Adds the demo unless it is there. Returns its sign-in, whose password comes from SECRET_KEY."""
+    lock("demo")
+    password = salted_hmac("conversas.demo", "", algorithm="sha256").hexdigest()[:16]
+    owner = User.objects.filter(email=EMAIL).first() or User(email=EMAIL, name="Rafa")
+    if not owner.check_password(password):
+        owner.set_password(password)
+        owner.save()
+    if not Organization.objects.filter(is_demo=True).exists():
+        progress("Writing the demo's conversations…")
+        founded = found_organization(name="Casa Aurora", region="BR", owner=owner, is_demo=True)
+        with scope(organization=founded.organization.pk):
+            Seeder(founded.organization, founded.agent, owner).fill(conversations)
+    return EMAIL, password
+
+
+class Seeder:
+    def __init__(self, organization: Organization, support: Agent, owner: User) -> None:
+        self.organization = organization
+        self.chance = random.Random(4812)
+        self.now = timezone.now()
+        colleague = User.objects.create_user("bia@casa-aurora.example", name="Bia")
+        Membership.objects.create(organization=organization, user=colleague, role=Role.OPERATOR)
+        self.team = [owner, colleague]
+        self.channels = {
+            (agent.name, provider): Channel.objects.create(
+                organization=organization,
+                agent=agent,
+                provider=provider,
+                name=str(Provider(provider).label),
+                mode=Channel.Mode.SIMULATED,
+            )
+            for agent in (support, Agent.objects.create(organization=organization, name="Sales"))
+            for provider in ADDRESS_TYPES
+        }
+        self.parts: dict[str, Part] = {
+            kind: store_upload(organization, ContentFile(draw(), name), media_type)
+            for kind, (name, media_type, draw) in media.FILES.items()
+        }
+        self.parts["voice"] |= {"voice": True, "seconds": 4}
+        place = {"name": "Home", "address": "Rua das Acácias 12, São Paulo"}
+        self.parts["location"] = {"type": "location", "latitude": -23.5614, "longitude": -46.6559, **place}
+
+    def fill(self, conversations: int) -> None:
+        names = list(itertools.product(FIRST_NAMES.split(), LAST_NAMES.split()))
+        for index, (first, last) in enumerate(self.chance.sample(names, conversations - 1)):
+            story = STORIES[(index * 7 + 1) % len(STORIES)]
+            # Minutes apart at the top of the list, days apart at its end.
+            ends_at = self.now - timedelta(minutes=6 + 5 * index + 1.5 * index**2)
+            told = len(story.lines) if index > 30 else self.chance.randint(2, len(story.lines))
+            self.tell(story, self.invent_customer(f"{first} {last}", story, index), told, ends_at)
+        self.tell_of_marina()
+        self.backdate_leads()
+
+    def invent_customer(self, name: str, story: Story, index: int) -> Customer:
+        [provider] = self.chance.choices(list(_PROVIDER_SHARES), list(_PROVIDER_SHARES.values()))
+        addresses = {
+            Provider.EVOLUTION: f"+551195550{index:04}",
+            Provider.EMAIL: ".".join(fulltext.split_words(name)) + "@mail.example",
+            Provider.TELEGRAM: str(7_000_100 + index),
+            Provider.WEB: str(4800 + index),
+        }
+        return Customer(name, self.channels[story.agent, provider], addresses[provider])
+
+    def tell(self, story: Story, customer: Customer, told: int, ends_at: datetime) -> None:
+        facts = {
+            "name": customer.name.split()[0],
+            "order": self.chance.randint(3000, 4800),
+            "product": self.chance.choice(PRODUCTS),
+        }
+        operator = self.chance.choice(self.team)
+        for number, line in enumerate(story.lines[:told]):
+            at = ends_at - timedelta(minutes=3 * (told - 1 - number))
+            subject = story.subject.format(**facts) if number == 0 else ""
+            last = self.say(customer, line.format(**facts), at, operator=operator, subject=subject)
+        if ends_at < self.now - timedelta(hours=12):
+            mark_read(self.organization, last.conversation_id or "")
+
+    def say(
+        self, customer: Customer, line: str, at: datetime, *, operator: User, subject: str = ""
+    ) -> Ingested:
+        speaker, text = line.split(": ", 1)
+        parts = [self.parts[speaker]] if speaker in self.parts else []
+        if subject and customer.channel.provider == Provider.EMAIL:
+            parts.append({"type": "metadata", "source": "email", "subject": subject})
+        said = act(
+            customer,
+            text,
+            at=at,
+            author_type=_AUTHORS.get(speaker, AuthorType.CONTACT),
+            content_type=_CONTENT_TYPES.get(speaker, ContentType.TEXT),
+            parts=tuple(parts),
+        )
+        if speaker in _AUTHORS:
+            mark_read(self.organization, said.conversation_id or "")
+        if speaker == "team":
+            Item.objects.filter(pk=said.message_id).update(user=operator)
+        return said
+
+    def tell_of_marina(self) -> None:
+        """She writes by email, then by WhatsApp, and her two threads become one."""
+        by_mail = Customer("Marina Teles", self.channels["Support", Provider.EMAIL], "marina@ipe.example")
+        by_phone = Customer("Marina", self.channels["Support", Provider.EVOLUTION], "+5511955509999")
+        recognised = replace(by_phone, also=(Identifier(IdentifierType.EMAIL, by_mail.address),))
+        script = [
+            (by_mail, 1100, "customer: My order was due on Friday and has not arrived."),
+            (by_phone, 12, "customer: Hi, I wrote by email yesterday about my order."),
+            (
+                recognised,
+                11,
+                "ai: I found it: order 4812 is held at the carrier's depot. I am calling a colleague.",
+            ),
+            (by_phone, 7, "team: We can deliver on Thursday, free of charge. Does that suit you?"),
+            (by_phone, 3, "customer: Let me check with the doorman."),
+            (by_phone, 2, "customer: Perfect, Thursday morning works for me."),
+        ]
+        for customer, minutes, line in script:
+            at = self.now - timedelta(minutes=minutes)
+            self.say(customer, line, at, operator=self.team[0], subject="Order 4812")
+
+    def backdate_leads(self) -> None:
+        """So that nobody became a contact after their first message."""
+        firsts = Item.objects.filter(conversation__lead=OuterRef("pk")).values("conversation__lead")
+        first_message = Subquery(firsts.annotate(at=Min("position")).values("at"))
+        Lead.objects.filter(merged_into=None).update(created_at=first_message)
+        born = Subquery(Lead.objects.filter(pk=OuterRef("lead")).values(at=F("created_at")))
+        LeadHistory.objects.filter(action=LeadHistory.Action.CREATED).update(created_at=born)

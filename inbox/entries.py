@@ -1,0 +1,102 @@
+"""Items, prepared for the thread's template."""
+
+from dataclasses import dataclass
+from datetime import UTC, date
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from channels_app.canonical import AuthorType, DeliveryStatus, Direction
+from crm.sentences import describe_identification
+from timeline import files
+from timeline.models import Item, ItemType
+from timeline.parts import FILE_TYPES, Part, own_file_id
+from timeline.projection import Shown, project
+
+# These are shown around the bubble's content, not in it.
+_FRAMING = ("reply-to", "reaction", "edit")
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: str
+    part: Part
+
+
+@dataclass(frozen=True)
+class Entry:
+    item: Item
+    shown: Shown
+    day: date
+    starts_day: bool
+
+    @property
+    def key(self) -> str:
+        """Sorts as a string the way the thread is ordered."""
+        position, provider, item_id = self.item.sort_key
+        return f"{position.astimezone(UTC).isoformat(timespec='microseconds')} {provider} {item_id}"
+
+    @property
+    def is_unread(self) -> bool:
+        return self.item.direction == Direction.INBOUND and self.item.read_at is None
+
+    @property
+    def can_retry(self) -> bool:
+        troubled = self.item.delivery_status in (DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN)
+        return troubled and not self.item.deleted_at
+
+    @property
+    def author(self) -> str:
+        if self.item.user:
+            return self.item.user.display_name
+        names: dict[str, str] = {
+            AuthorType.AGENT: _("AI"),
+            AuthorType.OPERATOR: _("Team"),
+            AuthorType.SYSTEM: _("System"),
+        }
+        return names.get(self.item.author_type, "")
+
+    @property
+    def sentence(self) -> str:
+        """What a line that is not a message says."""
+        if self.item.type == ItemType.IDENTIFICATION and self.shown.parts:
+            return describe_identification(self.shown.parts[0]["action"], self.shown.parts[0]["identifiers"])
+        return self.shown.text or self.item.type
+
+    @property
+    def quotes(self) -> list[Part]:
+        return self.shown.parts_of("reply-to")
+
+    @property
+    def reactions(self) -> list[Part]:
+        return self.shown.parts_of("reaction")
+
+    @property
+    def edits(self) -> list[Part]:
+        return self.shown.parts_of("edit")
+
+    @property
+    def blocks(self) -> list[Block]:
+        parts = (part for part in self.shown.parts if part["type"] not in _FRAMING)
+        repeats_text: dict[str, Any] = {"type": "text", "text": self.shown.text}
+        return [Block(_kind_of(part), part) for part in parts if part != repeats_text]
+
+
+def entries_of(items: list[Item]) -> list[Entry]:
+    days = [timezone.localdate(item.position) for item in items]
+    return [
+        Entry(item, project(item), day, starts_day=day != day_before)
+        for item, day, day_before in zip(items, days, [None, *days], strict=False)
+    ]
+
+
+def _kind_of(part: Part) -> str:
+    if part["type"] not in FILE_TYPES:
+        return part["type"] if part["type"] in ("text", "location", "contact", "metadata") else "unknown"
+    if part.get("state") in ("pending", "failed"):
+        return "missing-file"
+    if not own_file_id(part):
+        return "download"  # Showing it would tell a stranger's server who is reading.
+    players = {"image": files.INLINE_IMAGES, "audio": files.INLINE_AUDIO, "video": files.INLINE_VIDEO}
+    return next((kind for kind, types in players.items() if part["mediaType"] in types), "download")

@@ -1,0 +1,68 @@
+"""The list's filters, as they stand in the address bar."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+# What the checkboxes and the search box set. A view keeps these and replaces the rest.
+_REFINEMENTS = ("channel", "agent", "search")
+_LISTS = ("channel", "agent", "state")
+_NAMES = ("status", "state", *_REFINEMENTS)
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    label: Any
+    values: dict[str, str] = field(default_factory=dict)
+
+
+VIEWS = [View("all", _("All")), View("unread", _("Unread"), {"status": "unread"})]
+
+
+@dataclass(frozen=True)
+class Filters:
+    values: dict[str, str]
+
+    @classmethod
+    def read(cls, given: QueryDict) -> "Filters":
+        """A form repeats a checkbox's name; the address has one spelling, with commas."""
+        values = {}
+        for name in _NAMES:
+            if name in _LISTS:
+                entries = (entry.strip() for text in given.getlist(name) for entry in text.split(","))
+                values[name] = ",".join(dict.fromkeys(filter(None, entries)))
+            else:
+                values[name] = given.get(name, "").strip()
+        if values["status"] == "all":
+            del values["status"]
+        return cls({name: value for name, value in values.items() if value})
+
+    @property
+    def query(self) -> str:
+        return "?" + urlencode(self.values, safe=",") if self.values else ""
+
+    @property
+    def view_values(self) -> dict[str, str]:
+        return {name: value for name, value in self.values.items() if name not in _REFINEMENTS}
+
+    @property
+    def view(self) -> View | None:
+        return next((view for view in VIEWS if view.values == self.view_values), None)
+
+    def chosen(self, name: str) -> list[str]:
+        return self.values[name].split(",") if name in self.values else []
+
+    def in_view(self, view: View) -> "Filters":
+        return Filters(
+            view.values | {name: self.values[name] for name in _REFINEMENTS if name in self.values}
+        )
+
+    def from_cursor(self, cursor: str | None) -> "Filters":
+        return Filters(self.values | {"cursor": cursor}) if cursor else self
+
+    def as_query_dict(self) -> QueryDict:
+        return QueryDict(self.query[1:])

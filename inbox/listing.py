@@ -1,0 +1,102 @@
+"""The list of conversations."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_safe
+
+from accounts.models import Agent
+from accounts.pages import MemberRequest, member_page
+from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
+from channels_app.models import Channel
+from conversations.listing import ConversationFilter
+from conversations.models import Conversation
+from core.transactions import digest
+from inbox.filters import Filters
+from inbox.navigation import view_links
+from timeline.wording import preview
+
+
+@dataclass(frozen=True)
+class Row:
+    conversation: Conversation
+    preview: str
+    has_trouble: bool = False
+
+
+@require_safe
+@member_page
+def list_page(request: MemberRequest) -> HttpResponse:
+    filters = Filters.read(request.GET)
+    if request.htmx:
+        return render(request, "inbox/_list.html#refreshed", list_context(request, filters))
+    if filters.as_query_dict() != request.GET:
+        return redirect(request.path + filters.query)
+    return render(request, "inbox/page.html", page_context(request, filters))
+
+
+@require_safe
+@member_page
+def rows(request: MemberRequest) -> HttpResponse:
+    """The page after `cursor` or, without one, the top of the list if it is no longer as `seen`."""
+    filters = Filters.read(request.GET)
+    if cursor := request.GET.get("cursor"):
+        return render(request, "inbox/_list.html#chunk", _chunk_context(request, filters, cursor))
+    context = list_context(request, filters)
+    if request.GET.get("seen") == context["fingerprint"]:
+        return HttpResponse(status=204)
+    return render(request, "inbox/_list.html#refreshed", context)
+
+
+def page_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
+    organization = request.caller.organization
+    used = set(Channel.objects.filter(organization=organization).values_list("provider", flat=True))
+    providers, agents = filters.chosen("channel"), filters.chosen("agent")
+    return {
+        **list_context(request, filters),
+        "channel_choices": [
+            (value, label, value in providers)
+            for value, label in Provider.choices
+            if value in {*used, *providers}
+        ],
+        "agent_choices": [
+            (agent.pk, agent.name, agent.pk in agents)
+            for agent in Agent.objects.filter(organization=organization).order_by("name", "id")
+        ],
+    }
+
+
+def list_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
+    context = _chunk_context(request, filters, None)
+    views = view_links(request, filters)
+    shown = [
+        (row, row.conversation.version, row.conversation.unread_count, row.conversation.lead.display_name)
+        for row in context["rows"]
+    ]
+    return {**context, "views": views, "fingerprint": digest(repr((shown, views))).hex}
+
+
+def row_of(conversation: Conversation) -> Row:
+    last = conversation.last_message
+    if last is None:
+        return Row(conversation, _("No messages"))
+    if last.delivery_status in (DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN):
+        status = DeliveryStatus(last.delivery_status).label
+        return Row(conversation, f"{status}: {last.failure_reason or preview(last)}", has_trouble=True)
+    if last.direction == Direction.INBOUND:
+        return Row(conversation, preview(last))
+    wording = _("AI: %(text)s") if last.author_type == AuthorType.AGENT else _("You: %(text)s")
+    return Row(conversation, wording % {"text": preview(last)})
+
+
+def _chunk_context(request: MemberRequest, filters: Filters, cursor: str | None) -> dict[str, Any]:
+    page = ConversationFilter(filters.from_cursor(cursor).as_query_dict(), request.caller.organization).page()
+    return {
+        "filters": filters,
+        "rows": [row_of(conversation) for conversation in page.items],
+        "next_url": page.next_cursor and reverse("inbox:rows") + filters.from_cursor(page.next_cursor).query,
+    }

@@ -1,0 +1,24 @@
+"""The lead's context, beside the thread."""
+
+from typing import Any
+
+from conversations.models import Conversation
+from crm.models import Lead, LeadHistory
+from crm.sentences import describe_history
+
+_HISTORY_ROWS = 5
+
+
+def panel_context(conversation: Conversation) -> dict[str, Any]:
+    leads = Lead.objects.select_related("stage__pipeline").prefetch_related("identifiers").defer("search")
+    lead = conversation.lead = leads.get(pk=conversation.lead_id)
+    threads = list(
+        Conversation.objects.filter(lead=lead, merged_into=None).select_related("agent").order_by("id")
+    )
+    history = LeadHistory.objects.filter(lead=lead).order_by("-id")[:_HISTORY_ROWS]
+    return {
+        "lead": lead,
+        "agent": next((thread.agent for thread in threads if thread.pk == conversation.pk), None),
+        "other_threads": [thread for thread in threads if thread.pk != conversation.pk],
+        "history": [(describe_history(entry), entry.created_at) for entry in history],
+    }

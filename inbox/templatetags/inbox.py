@@ -1,0 +1,68 @@
+import re
+import zlib
+from datetime import date, datetime, timedelta
+
+from django import template
+from django.utils import timezone
+from django.utils.formats import date_format
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+
+from channels_app.canonical import Provider
+from crm.models import Lead
+
+register = template.Library()
+
+_HUES = 8
+# Punctuation at the end belongs to the sentence.
+_LINK = re.compile(r"(https?://[^\s<>\"]{0,2000}[^\s<>\".,;:!?)\]'])")
+
+
+@register.simple_tag
+def avatar(lead: Lead) -> SafeString:
+    words = [word for word in lead.name.split() if word[0].isalnum()]
+    initials = "".join(word[0] for word in words[:1] + words[1:][-1:]).upper() or "?"
+    hue = zlib.crc32(lead.pk.encode()) % _HUES
+    return format_html('<span class="avatar hue-{}" aria-hidden="true">{}</span>', hue, initials)
+
+
+@register.simple_tag
+def channel_badge(provider: str) -> SafeString:
+    return format_html(
+        '<span class="channel channel-{}">{}</span>', provider.lower(), Provider(provider).label
+    )
+
+
+@register.filter
+def with_links(text: str) -> SafeString:
+    def render(index: int, piece: str) -> str:
+        return (
+            format_html('<a href="{0}" target="_blank" rel="noreferrer">{0}</a>', piece)
+            if index % 2
+            else piece
+        )
+
+    return format_html_join("", "{}", ((render(*each),) for each in enumerate(_LINK.split(text))))
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    minutes = int((timezone.now() - moment).total_seconds() // 60)
+    if minutes < 1:
+        return _("now")
+    if minutes < 60:
+        return _("%(n)d min") % {"n": minutes}
+    if minutes < 24 * 60:
+        return _("%(n)d h") % {"n": minutes // 60}
+    day, today = timezone.localdate(moment), timezone.localdate()
+    if today - day < timedelta(days=7):
+        return date_format(day, "D")
+    return date_format(day, "j M" if day.year == today.year else "j M Y")
+
+
+@register.filter
+def day_name(day: date) -> str:
+    today = timezone.localdate()
+    names = {today: _("Today"), today - timedelta(days=1): _("Yesterday")}
+    return names.get(day) or date_format(day, "l, j F" if day.year == today.year else "j F Y")

@@ -1,0 +1,138 @@
+"""One thread: a window of its items, which the page extends both ways and keeps up to date."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+from rest_framework import serializers
+
+from accounts.pages import MemberRequest, member_page
+from conversations import reading
+from conversations.listing import with_summary
+from conversations.models import Conversation
+from conversations.threads import access_conversation
+from core import limits
+from core.api.fields import Id
+from core.api.plumbing import validated
+from core.ids import looks_like_id
+from core.paging import walk
+from inbox.composer import composer_context
+from inbox.entries import entries_of
+from inbox.filters import Filters
+from inbox.listing import page_context, row_of
+from inbox.panel import panel_context
+from timeline.models import THREAD_ORDER, UNREAD, Item
+
+_PAGE = limits.DEFAULT_PAGE_ROWS
+# Shown above the first unread message, to recall what it answers.
+_LEAD_IN = 15
+
+
+class WindowQuery(serializers.Serializer):
+    before = Id(required=False)
+    after = Id(required=False)
+
+
+class ChangesQuery(serializers.Serializer):
+    since = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
+
+
+@require_safe
+@member_page
+def thread_page(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    conversation = access_conversation(request.caller.organization, conversation_id)
+    filters = Filters.read(request.GET)
+    if conversation.pk != conversation_id:
+        return redirect(reverse("inbox:thread", args=[conversation.pk]) + filters.query)
+    # The panel comes first, as it loads the lead that the others use.
+    context = panel_context(conversation) | composer_context(conversation) | _opening_window(conversation)
+    if request.htmx:
+        return render(request, "inbox/_thread.html", context | {"filters": filters})
+    return render(request, "inbox/page.html", page_context(request, filters) | context)
+
+
+@require_safe
+@member_page
+def items(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    """The page `before` or `after` an item; with neither, the newest."""
+    organization = request.caller.organization
+    conversation = access_conversation(organization, conversation_id)
+    query = validated(WindowQuery, request.GET)
+    side = next((name for name in ("before", "after") if name in query), None)
+    if side is None or conversation.pk != conversation_id:
+        return _render_window(request, _newest_window(conversation))
+    marker = reading.access_marker(conversation, organization, query[side], side)
+    if side == "before":
+        page = reading.page_backward(_items(conversation), marker, _PAGE)
+        window = _window(conversation, page.items, older=page.next_cursor)
+    else:
+        page = reading.page_forward(_items(conversation), marker, _PAGE)
+        window = _window(conversation, page.items, newer=page.next_cursor)
+    return _render_window(request, window | {"mode": side})
+
+
+@require_safe
+@member_page
+def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    """What entered or changed `since` a version; or the newest window, if patching would not do."""
+    conversation = access_conversation(request.caller.organization, conversation_id)
+    since = validated(ChangesQuery, request.GET)["since"]
+    if conversation.pk == conversation_id and since == conversation.version:
+        return HttpResponse(status=204)
+    context = panel_context(conversation) | composer_context(conversation) | {"with_surroundings": True}
+    changed = list(
+        _items(conversation).filter(Q(arrival__gt=since) | Q(revision__gt=since))[: limits.PAGE_ROWS]
+    )
+    if conversation.pk != conversation_id or len(changed) == limits.PAGE_ROWS:
+        return _render_window(request, context | _newest_window(conversation))
+    changed.sort(key=lambda item: item.sort_key)
+    return _render_window(request, context | _window(conversation, changed) | {"mode": "patch"})
+
+
+@require_POST
+@member_page
+def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    """Marks the messages that the page has shown, and answers with the thread's row in the list."""
+    shown = [each for each in request.POST.getlist("message") if looks_like_id(each)]
+    conversation, _ = reading.mark_read(request.caller.organization, conversation_id, only=shown)
+    row = row_of(with_summary(Conversation.objects.all()).get(pk=conversation.pk))
+    return render(request, "inbox/_list.html#row", {"row": row, "filters": Filters.read(request.GET)})
+
+
+def _opening_window(conversation: Conversation) -> dict[str, Any]:
+    unread = Item.objects.filter(UNREAD, organization=conversation.organization_id, conversation=conversation)
+    # Sorted here: given the ORDER BY, PostgreSQL may walk the whole thread to find that all is read.
+    first_unread = min(unread.values_list(*THREAD_ORDER), default=None)
+    if first_unread is None:
+        return _newest_window(conversation)
+    earlier = list(
+        walk(_items(conversation), THREAD_ORDER, past=first_unread, descending=True)[: _LEAD_IN + 1]
+    )
+    lead_in = earlier[:_LEAD_IN][::-1]
+    page = reading.page_forward(_items(conversation), lead_in[-1] if lead_in else None, _PAGE)
+    older = lead_in[0].pk if len(earlier) > _LEAD_IN else None
+    window = _window(conversation, lead_in + page.items, older=older, newer=page.next_cursor)
+    return window | {"first_unread_id": first_unread[-1]}
+
+
+def _newest_window(conversation: Conversation) -> dict[str, Any]:
+    page = reading.page_backward(_items(conversation), None, _PAGE)
+    return _window(conversation, page.items, older=page.next_cursor)
+
+
+def _window(
+    conversation: Conversation, shown: list[Item], *, older: str | None = None, newer: str | None = None
+) -> dict[str, Any]:
+    window = {"conversation": conversation, "entries": entries_of(shown), "older": older, "newer": newer}
+    return window | {"mode": "replace"}
+
+
+def _items(conversation: Conversation) -> QuerySet[Item]:
+    return reading.all_items(conversation).select_related("user")
+
+
+def _render_window(request: MemberRequest, context: dict[str, Any]) -> HttpResponse:
+    return render(request, "inbox/_thread.html#update", context)

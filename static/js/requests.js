@@ -1,0 +1,56 @@
+// Talking to the server, and saying so when that fails.
+const problem = document.getElementById("problem");
+let clearsItself = false;
+
+function csrfToken() {
+  // Signing in again in another tab changes the cookie, and leaves the page's own token stale.
+  return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
+}
+
+function showProblem(status, body) {
+  try {
+    problem.textContent = JSON.parse(body).error.message;
+  } catch {
+    problem.textContent = document.body.dataset.unreachable;
+  }
+  problem.hidden = false;
+  clearsItself = status === 0 || status === 401 || status > 500;
+}
+
+function noteSuccess(method) {
+  if (problem.hidden || (!clearsItself && method === "GET")) return;
+  problem.hidden = true;
+  document.body.dispatchEvent(new Event("online"));
+}
+
+/** Resolves to the answer's text, or to null once the reader has been told what went wrong. */
+export async function request(url, body) {
+  const method = body ? "POST" : "GET";
+  const headers = { "HX-Request": "true", "X-CSRFToken": csrfToken() };
+  try {
+    const response = await fetch(url, { method, body, headers });
+    const text = await response.text();
+    if (response.ok) {
+      noteSuccess(method);
+      return text;
+    }
+    showProblem(response.status, text);
+  } catch {
+    showProblem(0, "");
+  }
+  return null;
+}
+
+export function parseHtml(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content;
+}
+
+problem.addEventListener("click", () => (problem.hidden = true));
+document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken()));
+document.addEventListener("htmx:responseError", ({ detail }) => showProblem(detail.xhr.status, detail.xhr.responseText));
+document.addEventListener("htmx:sendError", () => showProblem(0, ""));
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful) noteSuccess(detail.requestConfig.verb.toUpperCase());
+});

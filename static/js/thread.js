@@ -1,0 +1,179 @@
+// An open thread: a window of its items that grows both ways and follows changes.
+import * as list from "./list.js";
+import { parseHtml, request } from "./requests.js";
+
+const LOAD_WITHIN_PIXELS = 600;
+const AT_END_PIXELS = 60;
+const READ_AFTER_MILLISECONDS = 300;
+
+export class Thread {
+  #queue = Promise.resolve();
+  #waiting = new Set();
+  #readTimer = null;
+  #closed = false;
+
+  constructor(element, onRedrawn) {
+    this.onRedrawn = onRedrawn;
+    this.scroller = element.querySelector(".thread-scroller");
+    this.items = element.querySelector(".items");
+    this.toNewest = element.querySelector(".to-newest");
+    const unreadLine = this.items.querySelector(".unread-line");
+    if (unreadLine) this.scroller.scrollTop = this.#offsetOf(unreadLine) - AT_END_PIXELS;
+    else this.#scrollToEnd();
+    this.scroller.addEventListener("scroll", () => this.#followScroll());
+    this.toNewest.addEventListener("click", () => this.showNewest());
+    // The composer grows as one types, which must not hide the last message.
+    this.resizing = new ResizeObserver(() => this.wasAtEnd && this.#scrollToEnd());
+    this.resizing.observe(this.scroller);
+    this.#followScroll();
+  }
+
+  get id() {
+    return this.items.dataset.id;
+  }
+
+  get url() {
+    return this.items.dataset.url;
+  }
+
+  close() {
+    this.#closed = true;
+    this.resizing.disconnect();
+    clearTimeout(this.#readTimer);
+  }
+
+  refresh() {
+    return this.#load("changes", () => `changes?since=${this.items.dataset.version}`);
+  }
+
+  async showNewest() {
+    await (this.items.dataset.newer ? this.#load("newest", () => "items") : this.refresh());
+    this.#scrollToEnd();
+  }
+
+  /** One request at a time, each built from the state that the one before left. */
+  #load(purpose, path) {
+    if (this.#waiting.has(purpose)) return this.#queue;
+    this.#waiting.add(purpose);
+    this.#queue = this.#queue.catch(reportError).then(async () => {
+      this.#waiting.delete(purpose);
+      const wanted = !this.#closed && path();
+      const html = wanted ? await request(`${this.url}/${wanted}`) : null;
+      if (html === null || this.#closed) return;
+      if (html) this.#apply(parseHtml(html));
+      this.#followScroll();
+    });
+    return this.#queue;
+  }
+
+  #apply(update) {
+    const fresh = update.querySelector(".items");
+    const { mode, older, newer, version } = fresh.dataset;
+    const state = this.items.dataset;
+    if (mode === "replace") {
+      this.items.replaceWith(fresh);
+      this.items = fresh;
+      this.#scrollToEnd();
+    } else {
+      const follows = mode === "patch" && this.#isAtEnd();
+      const last = this.items.lastElementChild?.id;
+      this.#keepingPlace(() => {
+        for (const item of [...fresh.children]) this.#put(item, mode);
+        this.#markDays();
+      });
+      if (mode === "before") state.older = older;
+      if (mode === "after") state.newer = newer;
+      if (mode === "patch") state.version = version;
+      if (follows) this.#scrollToEnd();
+      else if (mode === "patch" && last !== this.items.lastElementChild?.id) this.toNewest.hidden = false;
+    }
+    htmx.process(this.items);
+    this.#redrawSurroundings(update);
+  }
+
+  #put(item, mode) {
+    const old = document.getElementById(item.id);
+    if (old) {
+      if (old.dataset.revision !== item.dataset.revision) old.replaceWith(item);
+      return;
+    }
+    const next = [...this.items.children].find((other) => other.dataset.key > item.dataset.key);
+    const { older, newer } = this.items.dataset;
+    // What lies outside the window comes with its own page.
+    const isOutside = next ? older && !next.previousElementSibling : newer;
+    if (mode !== "patch" || !isOutside) this.items.insertBefore(item, next ?? null);
+  }
+
+  #markDays() {
+    for (const item of this.items.children) {
+      item.querySelector(".day").hidden = item.dataset.day === item.previousElementSibling?.dataset.day;
+    }
+  }
+
+  #keepingPlace(change) {
+    // By its last child, because the date above an item can come or go.
+    const place = (id) => this.#offsetOf(document.getElementById(id).lastElementChild);
+    const anchor = [...this.items.children].find((item) => place(item.id) >= this.scroller.scrollTop)?.id;
+    const before = anchor && place(anchor) - this.scroller.scrollTop;
+    change();
+    if (anchor) this.scroller.scrollTop = place(anchor) - before;
+  }
+
+  #redrawSurroundings(update) {
+    for (const fresh of [...update.children].filter((element) => element.id)) {
+      const old = document.getElementById(fresh.id);
+      if (old.contains(document.activeElement) || old.querySelector("[open]")) continue;
+      // A message on another channel must not redirect the reply being written.
+      const route = old.querySelector("select[name=route]")?.value;
+      const kept = [...fresh.querySelectorAll("[name=route] option")].find((option) => option.value === route);
+      if (kept && old.closest("form").dataset.inUse) kept.selected = true;
+      const { scrollTop } = old;
+      old.replaceWith(fresh);
+      fresh.scrollTop = scrollTop;
+      htmx.process(fresh);
+    }
+    this.onRedrawn();
+  }
+
+  #followScroll() {
+    this.wasAtEnd = this.#isAtEnd();
+    if (this.wasAtEnd) this.toNewest.hidden = true;
+    const older = () => this.scroller.scrollTop < LOAD_WITHIN_PIXELS && this.items.dataset.older;
+    const newer = () => this.#pixelsBelow() < LOAD_WITHIN_PIXELS && this.items.dataset.newer;
+    if (older()) this.#load("older", () => older() && `items?before=${older()}`);
+    if (newer()) this.#load("newer", () => newer() && `items?after=${newer()}`);
+    this.#readTimer ??= setTimeout(() => this.#markRead(), READ_AFTER_MILLISECONDS);
+  }
+
+  /** Marks what has been on the screen or was scrolled past, and nothing further down. */
+  async #markRead() {
+    const bottom = this.scroller.scrollTop + this.scroller.clientHeight;
+    const shown = [...this.items.querySelectorAll("[data-unread]")].filter((item) => this.#offsetOf(item) < bottom);
+    if (shown.length && !document.hidden && !this.#closed) {
+      const batch = shown.slice(0, 500);
+      const body = new URLSearchParams(batch.map((item) => ["message", item.id]));
+      const row = await request(`${this.url}/read${list.query()}`, body);
+      if (row) {
+        for (const item of batch) delete item.dataset.unread;
+        list.replaceRow(row);
+      }
+    }
+    this.#readTimer = null;
+  }
+
+  #offsetOf(element) {
+    return element.getBoundingClientRect().top - this.scroller.getBoundingClientRect().top + this.scroller.scrollTop;
+  }
+
+  #pixelsBelow() {
+    return this.scroller.scrollHeight - this.scroller.scrollTop - this.scroller.clientHeight;
+  }
+
+  #isAtEnd() {
+    return !this.items.dataset.newer && this.#pixelsBelow() < AT_END_PIXELS;
+  }
+
+  #scrollToEnd() {
+    this.scroller.scrollTop = this.scroller.scrollHeight;
+  }
+}

@@ -1,0 +1,131 @@
+"""Stored files, and the parts that point to them."""
+
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_scopes import scopes_disabled
+
+from accounts.callers import access
+from accounts.models import Organization
+from channels_app.adapters.reading import bare_media_type, present
+from channels_app.canonical import ContentType, Media
+from core import limits
+from core.errors import Invalid, TooLarge
+from timeline.models import Attachment, Item
+from timeline.parts import Part, own_file_id
+
+# Types that a browser displays without running anything. SVG is not one of them.
+INLINE_IMAGES = {"image/jpeg", "image/png", "image/gif", "image/webp", "image/avif"}
+INLINE_AUDIO = {
+    f"audio/{name}" for name in ("ogg", "opus", "mpeg", "mp4", "aac", "wav", "x-wav", "webm", "x-m4a")
+}
+INLINE_VIDEO = {"video/mp4", "video/webm", "video/ogg", "video/3gpp", "video/quicktime"}
+
+_UNUSED_UPLOAD_LIFE = timedelta(days=7)
+# Control characters, and the marks that make "gpj.exe" read as "exe.jpg".
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
+
+
+def viewable_files() -> QuerySet[Attachment]:
+    return Attachment.objects.exclude(file="").filter(item__deleted_at=None).defer("source")
+
+
+def store_upload(organization: Organization, upload: "File[Any]", media_type: str) -> Part:
+    if not upload.size:
+        raise Invalid(_("The file is empty."), field="file")
+    if upload.size > limits.FILE_BYTES:
+        raise TooLarge(_("A file may have at most 50 MB."), field="file")
+    attachment = Attachment(
+        organization=organization,
+        media_type=bare_media_type(media_type),
+        filename=_tidy_name(upload.name or ""),
+    )
+    write_content(attachment, upload)
+    attachment.save()
+    return file_part(attachment)
+
+
+def write_content(attachment: Attachment, content: "File[Any]") -> None:
+    # The stored name is ours alone: the sender's never reaches the file system.
+    attachment.size = content.size
+    attachment.file.save(
+        f"{attachment.organization_id}/{attachment.pk[-2:]}/{attachment.pk}", content, save=False
+    )
+
+
+def file_part(attachment: Attachment) -> Part:
+    kind = "image" if attachment.media_type in INLINE_IMAGES else "file"
+    facts = {"mediaType": attachment.media_type, "filename": attachment.filename, "size": attachment.size}
+    return {"type": kind, "url": attachment.url, **present(facts)}
+
+
+def expect_media(organization: Organization, media: Media) -> tuple[Part, Attachment]:
+    attachment = Attachment(
+        organization=organization,
+        media_type=media.media_type,
+        filename=_tidy_name(media.filename),
+        size=media.size,
+        source=media.source,
+    )
+    return {**file_part(attachment), **media.details, "state": "pending"}, attachment
+
+
+def adopt_uploads(organization: Organization, parts: Iterable[Part]) -> tuple[list[Part], list[Attachment]]:
+    """Gives a new message its own, unsaved attachments for the parts that name stored files."""
+    adopted, attachments = [], []
+    for index, part in enumerate(parts):
+        if file_id := own_file_id(part):
+            stored = access(viewable_files(), organization, file_id, field=f"parts.{index}.url")
+            copy = Attachment(
+                organization=organization,
+                file=stored.file.name,
+                media_type=stored.media_type,
+                filename=stored.filename,
+                size=stored.size,
+            )
+            attachments.append(copy)
+            part = {**part, **file_part(copy)}
+        adopted.append(part)
+    return adopted, attachments
+
+
+def save_attachments(item: Item, attachments: list[Attachment]) -> None:
+    for attachment in attachments:
+        attachment.item = item
+    Attachment.objects.bulk_create(attachments)
+
+
+def content_type_of(attachments: list[Attachment]) -> ContentType:
+    if not attachments:
+        return ContentType.TEXT
+    kinds = {
+        ContentType.IMAGE: INLINE_IMAGES,
+        ContentType.AUDIO: INLINE_AUDIO,
+        ContentType.VIDEO: INLINE_VIDEO,
+    }
+    return next(
+        (kind for kind, types in kinds.items() if attachments[0].media_type in types), ContentType.DOCUMENT
+    )
+
+
+def drop_unused_uploads() -> None:
+    with scopes_disabled():  # The worker serves every tenant.
+        unused = Attachment.objects.filter(item=None, created_at__lt=timezone.now() - _UNUSED_UPLOAD_LIFE)
+        for upload in unused.iterator():
+            with transaction.atomic():
+                upload.delete()
+                if not Attachment.objects.filter(file=upload.file.name).exists():
+                    default_storage.delete(upload.file.name or "")
+
+
+def _tidy_name(name: str) -> str:
+    name = _UNPRINTABLE.sub("", re.split(r"[/\\]", name)[-1]).strip()
+    return name if len(name) <= 255 else f"{name[:230]}…{name[-24:]}"

@@ -1,0 +1,199 @@
+from datetime import datetime, timedelta
+from typing import ClassVar, Self
+
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+from django.db.models import Q
+from django_scopes import ScopedManager
+
+from accounts.models import Agent, TenantModel, User
+from channels_app.canonical import AuthorType, ContentType, DeliveryStatus, Direction, Provider
+from channels_app.models import Channel, Delivery
+from core import fulltext
+from core.ids import IdField
+from crm.identifiers import Identifier, IdentifierType
+
+# The one order of a thread, in the inbox, the API and the context.
+THREAD_ORDER = ("position", "provider", "id")
+UNREAD = Q(direction="INBOUND", read_at__isnull=True)
+
+_CLOCK_TOLERANCE = timedelta(minutes=5)
+
+
+class ItemType(models.TextChoices):
+    MESSAGE = "message"
+    EVENT = "event"
+    IDENTIFICATION = "identification"
+    TOOL = "tool"
+
+
+class Visibility(models.TextChoices):
+    PUBLIC = "public"
+    PRIVATE = "private"
+
+
+class Item(TenantModel):
+    """One entry of a conversation's timeline."""
+
+    id = IdField("msg")
+    # Null for an orphan.
+    conversation = models.ForeignKey(
+        "conversations.Conversation",
+        null=True,
+        on_delete=models.PROTECT,
+        related_name="items",
+        db_index=False,
+    )
+    type = models.CharField(max_length=16, choices=ItemType, default=ItemType.MESSAGE)
+    visibility = models.CharField(max_length=8, choices=Visibility, default=Visibility.PUBLIC)
+    text = models.TextField(blank=True)
+    parts = models.JSONField(default=list)
+    search = SearchVectorField(null=True, editable=False)
+    user = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
+    deleted_at = models.DateTimeField(null=True)
+
+    # See `place`. It never changes.
+    position = models.DateTimeField()
+    # The conversation's version when the item entered it, and when the item last changed.
+    arrival = models.BigIntegerField(default=0)
+    revision = models.BigIntegerField(null=True)
+
+    provider = models.CharField(max_length=16, choices=Provider, blank=True, db_collation="C")
+    channel = models.ForeignKey(
+        Channel, null=True, on_delete=models.PROTECT, related_name="+", db_index=False
+    )
+    external_id = models.TextField(blank=True)
+    direction = models.CharField(max_length=8, choices=Direction, blank=True)
+    author_type = models.CharField(max_length=8, choices=AuthorType, blank=True)
+    content_type = models.CharField(max_length=16, choices=ContentType, blank=True)
+    sent_at = models.DateTimeField(null=True)
+    read_at = models.DateTimeField(null=True)
+    imported = models.BooleanField(default=False)
+    # See `through`.
+    identifier_type = models.CharField(max_length=16, choices=IdentifierType, blank=True)
+    identifier_value = models.TextField(blank=True)
+    address = models.TextField(blank=True)
+    delivery_status = models.CharField(max_length=16, choices=DeliveryStatus, blank=True)
+    failure_reason = models.TextField(blank=True)
+    # Digests of a reply's Idempotency-Key and of what was asked under it.
+    request_key = models.UUIDField(null=True)
+    request_digest = models.UUIDField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["conversation", *THREAD_ORDER], name="item_thread_order"),
+            models.Index(fields=["conversation", "arrival"], name="item_arrival"),
+            models.Index(
+                fields=["conversation", "revision"], condition=Q(revision__isnull=False), name="item_changed"
+            ),
+            models.Index(fields=["organization", "conversation"], condition=UNREAD, name="item_unread"),
+            models.Index(
+                fields=["organization", "created_at", "id"],
+                condition=Q(conversation=None),
+                name="item_orphan",
+            ),
+            models.Index(
+                fields=["request_key"], condition=Q(request_key__isnull=False), name="item_request_key"
+            ),
+            models.Index(
+                fields=["conversation"],
+                condition=Q(delivery_status__in=["pending", "unknown"]),
+                name="item_unsettled",
+            ),
+            GinIndex(fields=["search"], name="item_search"),
+        ]
+
+    def __str__(self) -> str:
+        return self.pk
+
+    @property
+    def is_public_message(self) -> bool:
+        return self.type == ItemType.MESSAGE and self.visibility == Visibility.PUBLIC
+
+    @property
+    def sort_key(self) -> tuple[datetime, str, str]:
+        return self.position, self.provider, self.pk
+
+    @property
+    def through(self) -> Identifier | None:
+        """The identifier that the message came through or went to."""
+        if not self.identifier_type:
+            return None
+        return Identifier(self.identifier_type, self.identifier_value, address=self.address)
+
+    @through.setter
+    def through(self, identifier: Identifier) -> None:
+        self.identifier_type, self.identifier_value = identifier.type, identifier.value
+        self.address = identifier.address
+
+    def place(self) -> None:
+        """By the provider's time, unless there is none or it lies in the future."""
+        latest = self.created_at + _CLOCK_TOLERANCE
+        self.position = self.sent_at if self.sent_at and self.sent_at <= latest else self.created_at
+
+    def index_words(self) -> None:
+        labels = [part.get(name) for part in self.parts for name in ("filename", "name", "address")]
+        words = fulltext.split_words(" ".join([self.text, *(x[:200] for x in labels if isinstance(x, str))]))
+        self.search = fulltext.vector(self.organization_id, words) if words and not self.deleted_at else None
+
+
+class MessageManager(models.Manager["Message"]):
+    def get_queryset(self) -> models.QuerySet["Message"]:
+        return super().get_queryset().filter(type=ItemType.MESSAGE).defer("search")
+
+
+class Message(Item):
+    objects: ClassVar[models.Manager[Self]] = ScopedManager(MessageManager, organization="organization_id")
+
+    class Meta:
+        proxy = True
+
+
+class Origin(TenantModel):
+    """A provider's id for a message, with the raw payload, which would only slow the item's row down.
+
+    A reply that had to be sent twice has two.
+    """
+
+    id = models.BigAutoField(primary_key=True)
+    item = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="origins")
+    channel = models.ForeignKey(Channel, on_delete=models.PROTECT, related_name="+", db_index=False)
+    # A digest of provider and external id.
+    key = models.UUIDField()
+    payload = models.JSONField(null=True)
+    # No constraint, so that old deliveries can be dropped without touching this table.
+    delivery = models.ForeignKey(
+        Delivery,
+        null=True,
+        on_delete=models.DO_NOTHING,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key", "channel"], name="message_once_per_channel")]
+
+
+class Attachment(TenantModel):
+    """The file behind an image or file part. Without an item, it is an upload waiting to be used."""
+
+    id = IdField("file")
+    item = models.ForeignKey(Item, null=True, on_delete=models.CASCADE, related_name="attachments")
+    # Empty until fetched. Messages made from one upload share its stored file.
+    file = models.FileField(max_length=200, blank=True)
+    media_type = models.CharField(max_length=200)
+    filename = models.CharField(max_length=255, blank=True)
+    size = models.BigIntegerField(null=True)
+    # What the adapter needs to fetch it; dropped once it has.
+    source = models.JSONField(null=True)
+
+    class Meta:
+        verbose_name = "file"
+        indexes = [models.Index(fields=["file"], name="attachment_by_file")]
+
+    @property
+    def url(self) -> str:
+        return f"/api/files/{self.pk}"

@@ -1,0 +1,40 @@
+"""A message in one line, for lists and for an LLM."""
+
+from django.utils.translation import gettext as _
+
+from channels_app.canonical import ContentType
+from timeline.models import Item
+from timeline.parts import Part
+from timeline.projection import project
+
+PREVIEW_CHARACTERS = 160
+
+
+def preview(item: Item) -> str:
+    return " ".join(summary(item)[: PREVIEW_CHARACTERS * 2].split())[:PREVIEW_CHARACTERS]
+
+
+def summary(item: Item) -> str:
+    """The text, after a word on what else the message holds: "Photo · The box arrived dented"."""
+    if item.deleted_at:
+        return _("Message deleted")
+    shown = project(item)
+    text = shown.text or " ".join(part["text"] for part in shown.parts_of("text"))
+    if item.content_type in ("", ContentType.TEXT, ContentType.INTERACTIVE):
+        return text
+    is_voice = any(part.get("voice") for part in shown.parts_of("file"))
+    label = _("Voice note") if is_voice else str(ContentType(item.content_type).label)
+    detail = text or next(filter(None, map(_describe, shown.parts_of("file", "location", "contact"))), "")
+    return f"{label} · {detail}" if detail else label
+
+
+def _describe(part: Part) -> str:
+    if part["type"] == "location":
+        return ", ".join(filter(None, [part.get("name"), part.get("address")])) or (
+            f"{part['latitude']}, {part['longitude']}"
+        )
+    if part["type"] == "contact":
+        return part.get("name") or ""
+    if seconds := part.get("seconds"):
+        return "{}:{:02}".format(*divmod(int(seconds), 60))
+    return part.get("filename") or ""
