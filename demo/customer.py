@@ -5,7 +5,6 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
@@ -20,6 +19,7 @@ from core.errors import Invalid, NotFound
 from crm.identifiers import IdentifierType, normalise
 from demo.stage import Customer, act
 from inbox.entries import entries_of
+from inbox.navigation import render_page
 
 
 class ChannelField(forms.ModelChoiceField):
@@ -63,7 +63,7 @@ def customer_page(request: MemberRequest) -> HttpResponse:
         {k: v for k, v in request.GET.dict().items() if k in CustomerForm.base_fields}, organization
     )
     if not form.is_valid():
-        return render(request, "demo/customer.html", {"form": form}, status=400)
+        return render_page(request, "demo/customer.html", {"form": form}, status=400)
     customer = form.customer
     if request.method == "POST":
         text = forms.CharField(max_length=limits.TEXT_CHARACTERS)
@@ -87,4 +87,4 @@ def customer_page(request: MemberRequest) -> HttpResponse:
     }
     if request.htmx and request.GET.get("seen") == str(thread.version if thread else 0):
         return HttpResponse(status=204)
-    return render(request, "demo/customer.html#chat" if request.htmx else "demo/customer.html", context)
+    return render_page(request, "demo/customer.html#chat" if request.htmx else "demo/customer.html", context)

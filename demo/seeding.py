@@ -149,7 +149,7 @@ class Seeder:
         by_phone = Customer("Marina", self.channels["Support", Provider.EVOLUTION], "+5511955509999")
         recognised = replace(by_phone, also=(Identifier(IdentifierType.EMAIL, by_mail.address),))
         script = [
-            (by_mail, 1100, "customer: My order was due on Friday and has not arrived."),
+            (by_mail, 1500, "customer: My order was due on Friday and has not arrived."),
             (by_phone, 12, "customer: Hi, I wrote by email yesterday about my order."),
             (
                 recognised,

@@ -27,6 +27,11 @@ class Row:
     preview: str
     has_trouble: bool = False
 
+    @property
+    def providers(self) -> list[str]:
+        """The last used comes first, since a narrow list shows only one."""
+        return sorted(self.conversation.providers, key=lambda each: each != self.conversation.last_provider)
+
 
 @require_safe
 @member_page

@@ -1,0 +1,61 @@
+import os
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from config.postgres.cluster import Cluster
+from tests.support import offline
+from tests.support.business import Business
+from tests.support.stand_in import Evolution
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        folder, stack = Path(os.environ["CONVERSAS_TEST_DIR"]), ExitStack()
+        config.add_cleanup(stack.close)
+        stack.callback(shutil.rmtree, folder)
+        stack.enter_context(Cluster(folder).in_use())
+
+
+@pytest.fixture(autouse=True)
+def no_outside_calls():
+    yield
+    attempts = offline.attempts_file()
+    if attempts.exists():
+        host = attempts.read_text()
+        attempts.unlink()
+        pytest.fail(f"Something tried to reach {host}.")
+
+
+@pytest.fixture
+def shop(db):
+    return Business()
+
+
+@pytest.fixture
+def rival(db):
+    return Business("Rival")
+
+
+@pytest.fixture
+def evolution():
+    stand_in = Evolution()
+    yield stand_in
+    stand_in.close()
+
+
+@pytest.fixture
+def whatsapp(shop, evolution):
+    return shop.connect(evolution)

@@ -1,0 +1,23 @@
+"""The product's settings on a throwaway data folder, for the tests and the servers that they start."""
+
+import os
+import tempfile
+
+from tests.support import offline
+
+if "CONVERSAS_TEST_DIR" not in os.environ:
+    for name in [name for name in os.environ if name.startswith("CONVERSAS_")]:
+        if name != "CONVERSAS_POSTGRES_SOURCE":
+            del os.environ[name]
+    for name in ("DATABASE_URL", "EMAIL_URL", "SECRET_KEY", "MCP_INTERNAL_SECRET"):
+        os.environ.pop(name, None)
+    folder = tempfile.mkdtemp(prefix="conversas-test-", dir="/tmp")
+    os.environ["CONVERSAS_TEST_DIR"] = os.environ["CONVERSAS_DATA_DIR"] = folder
+    os.environ["CONVERSAS_ALLOWED_NETWORKS"] = "127.0.0.0/8"
+
+from config.settings import *  # noqa: F403
+
+offline.forbid_outside_calls()
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Room for the tests that write from many threads at once.
+DATABASES["default"]["OPTIONS"]["pool"] |= {"max_size": 40, "timeout": 60}  # noqa: F405

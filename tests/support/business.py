@@ -1,0 +1,199 @@
+"""An organization to test with, driven the way that outside programs and operators drive it."""
+
+import json
+import uuid
+from pathlib import Path
+from types import SimpleNamespace
+
+from django.conf import settings
+from django.db import connection
+from django.test import Client
+from django_scopes import scopes_disabled
+from procrastinate.contrib.django import app
+
+from accounts.models import Agent, Membership, Role, User
+from accounts.tokens import create_token
+from core.jobs import TryLater
+from crm.onboarding import found_organization
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+PASSWORD = "correct horse battery"
+ANA = "+5511987654321"
+WEBHOOK_SECRET = "the-webhook-secret"
+_NEXT_JOB = "SELECT id, task_name, args, attempts, lock FROM procrastinate_jobs WHERE id > %s ORDER BY id"
+
+
+def sample(name):
+    [path] = (FIXTURES / "evolution").glob(f"{name}*.json")
+    return json.loads(path.read_text())
+
+
+def identifier(value, claimed=False):
+    """A phone, an email, or "TYPE:value"."""
+    kind, _, rest = value.partition(":")
+    if not kind.isupper() or not rest:
+        kind, rest = "EMAIL" if "@" in value else "PHONE", value
+    return {"type": kind, "value": rest, "claimed": claimed}
+
+
+def rows(model, **filters):
+    with scopes_disabled():
+        return list(model.objects.filter(**filters).order_by("pk"))
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.content
+    return response.json() if response.get("Content-Type") == "application/json" else response
+
+
+def refused(response, status, field=None):
+    error = ok(response, status)["error"]
+    assert field is None or field in error["fields"], error
+    return error
+
+
+class Api(Client):
+    def __init__(self, secret=None):
+        super().__init__(
+            headers={"Authorization": f"Bearer {secret}"} if secret else {}, SERVER_NAME="localhost"
+        )
+
+    def post(self, path, data=None, content_type="application/json", **options):
+        return super().post(path, data, content_type, **options)
+
+    def patch(self, path, data, **options):
+        return super().patch(path, data, "application/json", **options)
+
+    def items(self, path, **query):
+        """Of every page."""
+        page = ok(self.get(path, query))
+        rest = self.items(path, **query | {"cursor": page["nextCursor"]}) if page["nextCursor"] else []
+        return page["items"] + rest
+
+
+class Business:
+    def __init__(self, name="Aurora"):
+        self.owner = User.objects.create_user(f"{uuid.uuid4().hex[:8]}@team.example", PASSWORD, name="Rafa")
+        founded = found_organization(name=name, region="BR", owner=self.owner)
+        self.organization, self.agent, self.pipeline = founded.organization, founded.agent, founded.pipeline
+        self.id = self.organization.pk
+        self.api = self.token()
+        self.internal = Api(settings.MCP_INTERNAL_SECRET)
+
+    def token(self, role=Role.ADMIN, agent=None):
+        return Api(create_token(organization=self.organization, name="Test", role=role, agent=agent)[1])
+
+    def add_member(self, name="Bia", role=Role.OPERATOR):
+        user = User.objects.create_user(f"{uuid.uuid4().hex[:8]}@team.example", PASSWORD, name=name)
+        Membership.objects.create(organization=self.organization, user=user, role=role)
+        return user
+
+    def add_agent(self, name="Sales"):
+        return Agent.objects.create(organization=self.organization, name=name)
+
+    def browser(self, user=None):
+        client = Client(SERVER_NAME="localhost")
+        client.force_login(user or self.owner)
+        return client
+
+    def envelope(self, text="Oi", by=(ANA,), *, claims=(), name="", agent=None, **fields):
+        identifiers = [identifier(each) for each in ([by] if isinstance(by, str) else by)]
+        message = {
+            "provider": "EVOLUTION",
+            "externalId": uuid.uuid4().hex,
+            "direction": "INBOUND",
+            "text": text,
+            "contact": {
+                "name": name,
+                "identifiers": identifiers + [identifier(each, True) for each in claims],
+            },
+        }
+        return {"organizationId": self.id, "agentId": (agent or self.agent).pk, "message": message | fields}
+
+    def post_ingest(self, envelope):
+        return self.internal.post("/api/internal/conversations/ingest", envelope)
+
+    def ingest(self, *arguments, status=201, **fields):
+        result = ok(self.post_ingest(self.envelope(*arguments, **fields)), status)
+        thread, message, lead = result["conversationId"], result["messageId"], result["leadId"]
+        return SimpleNamespace(thread=thread, message=message, lead=lead, url=f"/api/conversations/{thread}")
+
+    def threads(self, **query):
+        return self.api.items("/api/conversations", **query)
+
+    def messages(self, thread, **query):
+        return self.api.items(f"/api/conversations/{thread}/messages", **query)
+
+    def texts(self, thread):
+        return [message["text"] for message in self.messages(thread)]
+
+    def reply(self, thread, text="Olá", **fields):
+        return ok(self.api.post(f"/api/conversations/{thread}/messages", {"text": text, **fields}), 201)
+
+    def connect(self, evolution, agent=None, **config):
+        usual = {"baseUrl": evolution.url, "instance": evolution.INSTANCE, "apiKey": evolution.KEY}
+        channel = {"provider": "EVOLUTION", "name": "Shop phone", "agentId": (agent or self.agent).pk}
+        channel["config"] = usual | {"webhookSecret": WEBHOOK_SECRET} | config
+        return WhatsApp(ok(self.api.post("/api/channels", channel), 201)["id"])
+
+
+class WhatsApp:
+    def __init__(self, channel_id):
+        self.id = channel_id
+        self.path = f"/webhooks/evolution/{channel_id}"
+
+    def post(self, payload, secret=WEBHOOK_SECRET, suffix=""):
+        return Api().post(self.path + suffix, payload, headers={"X-Webhook-Secret": secret})
+
+    def deliver(self, *payloads):
+        for payload in payloads:
+            ok(self.post(sample(payload) if isinstance(payload, str) else payload))
+
+
+def run_jobs(rounds=1):
+    """Runs what is queued, as the worker would but at once. Returns the delays that jobs asked for."""
+    delays = []
+    for _ in range(rounds):
+        last, blocked = 0, set()
+        with connection.cursor() as cursor:
+            while job := cursor.execute(
+                _NEXT_JOB,
+                [last],
+            ).fetchone():
+                last, name, arguments, attempts, lock = job
+                if lock and lock in blocked:
+                    continue
+                task = app.tasks[name]
+                context = (
+                    [SimpleNamespace(job=SimpleNamespace(attempts=attempts))] if task.pass_context else []
+                )
+                try:
+                    task.func(*context, **json.loads(arguments))
+                except TryLater as later:
+                    delays.append(later.seconds)
+                    blocked.add(lock)
+                    cursor.execute(
+                        "UPDATE procrastinate_jobs SET attempts = attempts + 1 WHERE id = %s", [last]
+                    )
+                else:
+                    cursor.execute("DELETE FROM procrastinate_jobs WHERE id = %s", [last])
+    return delays
+
+
+def run_periodic(name):
+    app.tasks[name].func(timestamp=0)
+    run_jobs()
+
+
+def tables_holding(*needles):
+    """Searches every column of every table, binary ones too."""
+    found = set()
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            for needle in needles:
+                search = (
+                    f"SELECT FROM {table} t WHERE strpos(lower(t::text), %s) > 0 OR strpos(t::text, %s) > 0"
+                )
+                if cursor.execute(search, [needle.lower(), needle.encode().hex()]).rowcount:
+                    found.add(table)
+    return found

@@ -1,0 +1,55 @@
+"""The wheel, installed away from the checkout and run on its own managed PostgreSQL."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+
+from tests.support.server import Server
+
+ROOT = Path(__file__).parents[1]
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_wheel_serves_the_demo_from_any_folder(tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    [wheel] = tmp_path.glob("*.whl")
+    run(tmp_path / "venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", wheel)
+    conversas = tmp_path / "venv/bin/conversas"
+    # Not under tmp_path, which the database's own user could not enter.
+    with tempfile.TemporaryDirectory(dir="/tmp") as data:
+        unset = ("DJANGO_", "PYTHON", "CONVERSAS_ALLOWED")
+        env = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
+        env["CONVERSAS_DATA_DIR"] = data
+        with (
+            Server([conversas], "--demo", env=env, cwd=tmp_path) as server,
+            httpx.Client(base_url=server.url, trust_env=False, follow_redirects=True, timeout=120) as http,
+        ):
+            email, password = re.search(r"Email: +(\S+)\s+Password: (\S+)", server.output).groups()
+            http.get("/inbox")
+            form = {"login": email, "password": password, "csrfmiddlewaretoken": http.cookies["csrftoken"]}
+            inbox = http.post("/accounts/login/", data=form).text
+            assert "Marina Teles" in inbox
+            assets = re.findall(r'"(/static/[^"]+)"', inbox + http.get("/api/docs").text)
+            assert len(assets) > 8 and {http.get(asset).status_code for asset in assets} == {200}
+            assert "There is nothing at this address" in http.get("/nowhere").text  # Not DEBUG's page.
+
+            made = json.loads(
+                run(conversas, "create_org", "Real", "--owner", "a@b.example", "--json", env=env)
+            )
+            listed = http.get("/api/conversations", headers={"Authorization": f"Bearer {made['apiToken']}"})
+            assert listed.json() == {"items": [], "nextCursor": None}
+        assert server.process.returncode == 0 and "Traceback" not in server.output, server.output
+        assert not Path(data, "postgres/cluster/postmaster.pid").exists()
+        assert {path.stat().st_mode & 0o777 for path in Path(data, "secrets").iterdir()} == {0o600}

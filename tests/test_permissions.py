@@ -1,0 +1,200 @@
+"""Every route, as each kind of caller. A route that is missing from the table fails the first test."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+from django.contrib import admin
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.test import Client
+from django.test.client import MULTIPART_CONTENT
+from django.urls import URLResolver, get_resolver, resolve, reverse
+
+from accounts.models import Organization, User
+from channels_app.models import Channel
+from tests.support.business import Api, ok, run_jobs
+from tests.support.stand_in import Answer
+
+
+@dataclass
+class Case:
+    request: str
+    owner: int = 200
+    body: object = None
+    # Left out, these follow from the rest: see `expected`.
+    operator: int | None = None
+    outsider: int | None = None
+    stranger: int | None = None
+
+    @property
+    def expected(self):
+        names_our_row = "{" in self.request or "{" in str(self.body)[1:]
+        return {
+            "owner": self.owner,
+            "operator": self.operator or self.owner,
+            "outsider": self.outsider or (404 if names_our_row else self.owner),
+            "stranger": self.stranger or (401 if " /api/" in self.request else 302),
+        }
+
+
+def alike(request, status):
+    return Case(request, status, outsider=status, stranger=status)
+
+
+def admins(request, status=200, body=None):
+    return Case(request, status, body, operator=403)
+
+
+def text_file():
+    return SimpleUploadedFile("a.txt", b"words", "text/plain")
+
+
+CHANNEL = {
+    "provider": "EVOLUTION",
+    "name": "New",
+    "agentId": "{agent}",
+    "config": {"baseUrl": "http://127.0.0.1:1", "instance": "a", "apiKey": "b"},
+}
+CASES = [
+    alike("GET /", 302),
+    alike("GET /healthz", 200),
+    alike("GET /api/schema", 200),
+    alike("GET /api/docs", 200),
+    alike("POST /api/internal/conversations/ingest", 401),
+    alike("GET /api/internal/conversations/{thread}/context", 401),
+    alike("POST /webhooks/evolution/{channel}", 401),
+    alike("GET /setup/guess", 404),
+    Case("GET /accounts/login/", 302, stranger=200),
+    Case("GET /accounts/logout/"),
+    Case("GET /accounts/password/change/"),
+    alike("GET /accounts/inactive/", 200),
+    alike("GET /accounts/password/reset/", 200),
+    alike("GET /accounts/password/reset/done/", 200),
+    alike("GET /accounts/password/reset/key/done/", 200),
+    alike("GET /accounts/password/reset/key/user_1-guess/", 200),
+    Case("POST /organization", 302, {"organization": "{organization}"}),
+    Case("GET /api/conversations"),
+    Case("GET /api/conversations/{thread}"),
+    Case("GET /api/conversations/{thread}/messages"),
+    Case("POST /api/conversations/{thread}/messages", 201, {"text": "Hello"}),
+    Case("POST /api/conversations/{thread}/mark-read"),
+    Case("GET /api/conversations/{thread}/context"),
+    Case("GET /api/messages?orphan=true"),
+    Case("POST /api/messages/{orphan}/bind", 200, {"leadId": "{lead}"}),
+    Case("POST /api/messages/{failed}/retry"),
+    Case("POST /api/files", 201, lambda: {"file": text_file()}),
+    Case("GET /api/files/{file}"),
+    admins("GET /api/channels"),
+    admins("POST /api/channels", 201, CHANNEL),
+    admins("GET /api/channels/{channel}"),
+    admins("PATCH /api/channels/{channel}", 200, {"name": "Renamed"}),
+    admins("POST /api/channels/{channel}/connect"),
+    Case("GET /api/agents"),
+    admins("POST /api/agents", 201, {"name": "Sales"}),
+    admins("GET /api/tokens"),
+    admins("POST /api/tokens", 201, {"name": "Bot", "agentId": "{agent}"}),
+    admins("DELETE /api/tokens/{token}", 204),
+    Case("GET /inbox"),
+    Case("GET /inbox/rows"),
+    Case("GET /inbox/{thread}"),
+    Case("GET /inbox/{thread}/items"),
+    Case("GET /inbox/{thread}/changes?since=0"),
+    Case("POST /inbox/{thread}/read"),
+    Case("POST /inbox/{thread}/reply", 204, {"text": "Hello", "visibility": "private"}),
+    Case("POST /inbox/messages/{failed}/retry", 204),
+    Case("GET /demo/customer", outsider=404),
+]
+
+
+@pytest.fixture
+def ids(shop, whatsapp, evolution):
+    ana = shop.ingest("Our secret", name="Ana Private", channelId=whatsapp.id)
+    evolution.script = [Answer(401)]
+    failed = shop.reply(ana.thread)["id"]
+    run_jobs()
+    Organization.objects.filter(pk=shop.id).update(is_demo=True)
+    simulated = {"agent": shop.agent, "provider": "EVOLUTION", "name": "Demo", "mode": "simulated"}
+    Channel.objects.create(organization=shop.organization, **simulated)
+    return {
+        "organization": shop.id,
+        "agent": shop.agent.pk,
+        "channel": whatsapp.id,
+        "thread": ana.thread,
+        "lead": ana.lead,
+        "failed": failed,
+        "orphan": shop.ingest("Our secret", by=[]).message,
+        "token": ok(shop.api.post("/api/tokens", {"name": "Old"}), 201)["id"],
+        "file": ok(shop.api.post("/api/files", {"file": text_file()}, MULTIPART_CONTENT), 201)["url"].split(
+            "/"
+        )[-1],
+    }
+
+
+def send(client, case, ids):
+    method, path = case.request.format(**ids).split()
+    if callable(case.body):
+        return client.post(path, case.body())
+    body = {
+        key: value.format(**ids) if isinstance(value, str) else value
+        for key, value in (case.body or {}).items()
+    }
+    if method == "GET":
+        return client.get(path)
+    options = {"content_type": "application/json"} if path.startswith("/api/") else {}
+    return getattr(client, method.lower())(path, body, **options)
+
+
+def views(patterns):
+    for pattern in patterns:
+        if not isinstance(pattern, URLResolver):
+            yield pattern.callback
+        elif pattern.app_name != "admin":
+            yield from views(pattern.url_patterns)
+
+
+def test_the_table_has_every_route_and_method():
+    covered = set()
+    for case in CASES:
+        method, path = re.sub(r"\{\w+\}", "x_1", case.request).partition("?")[0].split()
+        view = resolve(path).func
+        covered |= {(view, None), (view, method.lower())}
+    for view in views(get_resolver().url_patterns):
+        methods = [
+            name
+            for name in ("get", "post", "put", "patch", "delete")
+            if hasattr(getattr(view, "cls", 0), name)
+        ]
+        for method in methods or [None]:
+            assert (view, method) in covered, (
+                f"{view.__module__} {getattr(view, 'cls', view).__name__} {method}"
+            )
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.request)
+def test_route(case, ids, shop, rival):
+    callers = {
+        "stranger": Client(),
+        "outsider": rival.browser(),
+        "operator": shop.browser(shop.add_member()),
+        "owner": shop.browser(),
+    }
+    for who, client in callers.items():
+        with transaction.atomic():
+            response = send(client, case, ids)
+            assert response.status_code == case.expected[who], (who, response.getvalue()[:300])
+            if who in ("stranger", "outsider"):
+                assert not re.search(b"Our secret|Ana Private|Shop phone", response.getvalue())
+            transaction.set_rollback(True)
+
+
+def test_internal_secret_does_not_open_the_organization_api(settings, db):
+    ok(Api(settings.MCP_INTERNAL_SECRET).get("/api/conversations"), 401)
+
+
+def test_django_admin_is_for_superusers(shop, ids):
+    superuser = shop.browser(User.objects.create_superuser("root@team.example"))
+    for model in admin.site._registry:
+        path = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        ok(superuser.get(path, {"q": "a"}))
+        assert shop.browser().get(path).status_code == Client().get(path).status_code == 302

@@ -1,0 +1,44 @@
+import io
+
+from django.core.management import call_command
+
+from demo.seeding import ensure_demo
+from tests.support.business import ok, run_jobs
+
+
+def test_migrations_match_the_models(db):
+    output = io.StringIO()
+    call_command("makemigrations", "--check", "--dry-run", stdout=output)
+    assert "No changes" in output.getvalue()
+
+
+def test_openapi_document_is_valid(db, client, tmp_path):
+    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema")
+    listing = ok(client.get("/api/schema"))["paths"]["/api/conversations"]["get"]
+    assert {each["name"] for each in listing["parameters"]} >= {
+        "channel",
+        "agent",
+        "status",
+        "search",
+        "cursor",
+    }
+
+
+def test_demo_is_made_once_and_its_customer_gets_answers(db, client):
+    email, password = ensure_demo(progress=print, conversations=25)
+    assert ensure_demo(progress=print) == (email, password)
+    client.post("/accounts/login/", {"login": email, "password": password})
+    assert len(ok(client.get("/api/conversations"))["items"]) == 25
+    assert "invented" in client.get("/inbox").text
+    ok(client.post("/demo/customer", {"text": "Anyone there?"}))
+    newest = ok(client.get("/api/conversations"))["items"][0]
+    assert newest["preview"] == "Anyone there?"
+    ok(
+        client.post(
+            f"/api/conversations/{newest['id']}/messages", {"text": "Right here"}, "application/json"
+        ),
+        201,
+    )
+    run_jobs()
+    assert "Right here" in client.get("/demo/customer").text
+    assert "This channel needs" in ok(client.get("/demo/customer", {"address": "null"}), 400).text
