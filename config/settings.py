@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
 
 from config.data_folder import SetupError, data_folder, secret
 from config.postgres.cluster import NAME, Cluster
@@ -98,26 +100,27 @@ ROOT_URLCONF = "config.urls"
 # `core.bodies` limits each request by its route.
 DATA_UPLOAD_MAX_MEMORY_SIZE = None
 
-if env.str("DATABASE_URL", default=""):
-    _database = env.db_url("DATABASE_URL")
-    if _database.get("ENGINE") != "django.db.backends.postgresql":
-        raise SetupError("DATABASE_URL must name a PostgreSQL database: postgresql://user:password@host/name")
-else:
-    _database = {
+# Read by libpq itself, so that the address means here what it means to psql.
+try:
+    _connection = conninfo_to_dict(
+        env.str("DATABASE_URL", default="") or Cluster(data_folder()).address(NAME)
+    )
+except ProgrammingError:
+    raise SetupError("DATABASE_URL must look like postgresql://user:password@host/name") from None
+DATABASES = {
+    "default": {
         "ENGINE": "django.db.backends.postgresql",
-        "HOST": str(Cluster(data_folder()).socket_folder),
-        "PORT": 5432,
-        "NAME": NAME,
-        "USER": NAME,
+        "NAME": _connection.pop("dbname", ""),
+        **{name.upper(): _connection.pop(name, "") for name in ("user", "password", "host", "port")},
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {
+            "connect_timeout": 5,
+            **_connection,
+            # The pool's default wait of 30 s would make an outage look like a hang.
+            "pool": {"min_size": 1, "max_size": CONVERSAS_THREADS + 2, "timeout": 5, "reconnect_timeout": 5},
+        },
     }
-_database["CONN_HEALTH_CHECKS"] = True
-_database["OPTIONS"] = {
-    "connect_timeout": 5,
-    **_database.get("OPTIONS", {}),
-    # The pool's default wait of 30 s would make an outage look like a hang.
-    "pool": {"min_size": 1, "max_size": CONVERSAS_THREADS + 2, "timeout": 5, "reconnect_timeout": 5},
 }
-DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # In the database, so that all processes share the sign-in rate limits.
 CACHES = {

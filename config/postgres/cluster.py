@@ -77,9 +77,9 @@ class Cluster:
             yield
 
     def _is_running(self) -> bool:
-        return psycopg.pq.PGconn.ping(self._address("postgres").encode()) != psycopg.pq.Ping.NO_RESPONSE
+        return psycopg.pq.PGconn.ping(self.address("postgres").encode()) != psycopg.pq.Ping.NO_RESPONSE
 
-    def _address(self, database: str) -> str:
+    def address(self, database: str) -> str:
         return psycopg.conninfo.make_conninfo(
             host=str(self.socket_folder), port=5432, user=NAME, dbname=database
         )
@@ -141,11 +141,11 @@ class Cluster:
 
     def _await_database(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while psycopg.pq.PGconn.ping(self._address("postgres").encode()) == psycopg.pq.Ping.REJECT:
+        while psycopg.pq.PGconn.ping(self.address("postgres").encode()) == psycopg.pq.Ping.REJECT:
             if time.monotonic() > deadline:
                 raise SetupError(f"PostgreSQL does not accept connections. See {self.log}.")
             time.sleep(0.2)
-        with psycopg.connect(self._address("postgres"), autocommit=True) as connection:
+        with psycopg.connect(self.address("postgres"), autocommit=True) as connection:
             if not connection.execute("SELECT FROM pg_database WHERE datname = %s", [NAME]).rowcount:
                 connection.execute(f"CREATE DATABASE {NAME}")
 
