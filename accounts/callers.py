@@ -10,6 +10,7 @@ from django_scopes import scopes_disabled
 
 from accounts.models import ApiToken, Membership, Organization, Role, TenantModel, User
 from core.errors import Forbidden, NotFound
+from core.ids import looks_like_id
 
 ORGANIZATION_COOKIE = "x-current-org-id"
 
@@ -20,7 +21,7 @@ Row = TypeVar("Row", bound=TenantModel)
 class Actor:
     """Who did something, as the audit trail records it."""
 
-    type: str  # user, token or channel
+    type: str  # user, token, channel or command
     id: str
 
     def as_json(self) -> dict[str, Any]:
@@ -67,7 +68,7 @@ def choose_membership(request: HttpRequest, memberships: list[Membership]) -> Me
 
 def access(rows: QuerySet[Row], organization: Organization, row_id: str, *, field: str = "") -> Row:
     """The row behind an id from a request. Another organization's is as missing as none at all."""
-    found = list(rows.filter(organization=organization, pk=row_id))
+    found = list(rows.filter(organization=organization, pk=row_id)) if looks_like_id(row_id) else []
     if not found:
         raise NotFound(_("No such %(thing)s.") % {"thing": rows.model._meta.verbose_name}, field=field)
     return found[0]

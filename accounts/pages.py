@@ -9,19 +9,23 @@ from urllib.parse import unquote
 
 from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_http_methods, require_POST
+from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 from django_scopes import scope
 
 from accounts.callers import ORGANIZATION_COOKIE, Caller, choose_membership, memberships_of
 from accounts.models import Membership, User
 from core.errors import NotFound, Unauthorized
+
+get_or_post = require_http_methods(["GET", "POST"])
 
 _YEAR_SECONDS = 365 * 24 * 3600
 _zone_names = functools.cache(zoneinfo.available_timezones)
@@ -33,12 +37,12 @@ class MemberRequest(HttpRequest):
     htmx: HtmxDetails
 
 
-def member_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def member_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Runs a view inside the signed-in user's current organization, in the browser's time zone."""
 
     @never_cache
     @functools.wraps(view)
-    def run(request: MemberRequest, **kwargs: Any) -> HttpResponse:
+    def run(request: MemberRequest, **kwargs: Any) -> HttpResponseBase:
         if not isinstance(request.user, User):
             if request.htmx:
                 raise Unauthorized(_("You are signed out. Sign in again in another tab to carry on here."))
@@ -49,6 +53,23 @@ def member_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
             return view(request, **kwargs)
 
     return run
+
+
+def admin_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    @member_page
+    @functools.wraps(view)
+    def run(request: MemberRequest, **kwargs: Any) -> HttpResponseBase:
+        request.caller.require_admin()
+        return view(request, **kwargs)
+
+    return run
+
+
+def go_to(request: MemberRequest, url: str, notice: str = "") -> HttpResponse:
+    """After a form that htmx posted. A refusal instead leaves the page, and what was typed, as it is."""
+    if notice:
+        messages.success(request, notice)
+    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
 @require_POST
@@ -79,4 +100,4 @@ class ClosedSignupAdapter(DefaultAccountAdapter):
         return False
 
     def add_message(self, *args: Any, **kwargs: Any) -> None:
-        """No "Signed in as…" notes: the inbox shows none, so they would pile up for a later page."""
+        """No "Signed in as…" notes: the page that follows says as much."""

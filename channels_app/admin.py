@@ -3,34 +3,50 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from accounts.admin_base import AuditAdmin
+from accounts.admin_base import SHOWN_CHARACTERS, AuditAdmin
+from accounts.models import Organization
 from channels_app.journal import replay_delivery
 from channels_app.models import Channel, Delivery
-
-_SHOWN_BYTES = 200_000
+from channels_app.scrubbing import Subjects
+from core.paging import among
+from crm.identifiers import Identifier, guess_type, normalise_all
 
 
 @admin.register(Channel)
 class ChannelAdmin(AuditAdmin):
     list_display = ["name", "provider", "mode", "address", "agent", "organization"]
     list_filter = ["provider", "mode"]
-    search_fields = ["name", "id__exact"]
+
+    def search_words(
+        self, rows: QuerySet[Channel], text: str, organizations: list[Organization]
+    ) -> QuerySet[Channel]:
+        return rows.filter(name__icontains=text)
 
 
 @admin.register(Delivery)
 class DeliveryAdmin(AuditAdmin):
     list_display = ["id", "created_at", "channel", "state", "attempts", "error"]
-    list_filter = ["state"]
+    list_filter = ["state", "channel__provider", "organization"]
     list_select_related = ["channel"]
-    search_fields = ["id__exact", "channel__id__exact"]
+    id_fields = ("id", "channel")
+    search_help_text = "Its id, its channel's id, a phone, an email, or a provider's message id."
     readonly_fields = ["payload"]
     actions = ["replay"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
-        return super().get_queryset(request).defer("body")
+        return super().get_queryset(request).defer("body", "mentions")
+
+    def search_words(
+        self, rows: QuerySet[Delivery], text: str, organizations: list[Organization]
+    ) -> QuerySet[Delivery]:
+        marks: set[int] = set()
+        for channel in Channel.objects.filter(organization__in=organizations).select_related("organization"):
+            typed = normalise_all([Identifier(guess_type(text), text)], channel.organization.region)
+            marks |= Subjects(typed, [text]).marks(channel)
+        return rows.filter(among("id", Delivery.objects.filter(mentions__overlap=list(marks)).values("id")))
 
     def payload(self, delivery: Delivery) -> str:
-        return format_html("<pre>{}</pre>", bytes(delivery.body[:_SHOWN_BYTES]).decode(errors="replace"))
+        return format_html("<pre>{}</pre>", bytes(delivery.body[:SHOWN_CHARACTERS]).decode(errors="replace"))
 
     @admin.action(description="Replay the selected deliveries")
     def replay(self, request: HttpRequest, deliveries: QuerySet[Delivery]) -> None:

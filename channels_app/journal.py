@@ -40,7 +40,7 @@ def settle_delivery(delivery: Delivery, state: Delivery.State, error: str = "") 
         delivery.attempts += 1
     if state == Delivery.State.FAILED and delivery.attempts < _MOST_ATTEMPTS:
         delivery.retry_at = timezone.now() + timedelta(seconds=backoff(delivery.attempts))
-    delivery.save(update_fields=["state", "error", "retry_at", "attempts"])
+    delivery.save(update_fields=["state", "error", "retry_at", "attempts", "mentions"])
 
 
 def replay_delivery(delivery: Delivery) -> None:

@@ -1,6 +1,8 @@
 from typing import Any
 
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 
@@ -77,6 +79,8 @@ class Delivery(TenantModel):
     error = models.TextField(blank=True)
     # When the worker takes over, unless the delivery is finished first.
     retry_at = models.DateTimeField(null=True)
+    # Hashes of the addresses and message ids in the body, by which an erasure finds it.
+    mentions = ArrayField(models.BigIntegerField(), default=list, editable=False)
 
     class Meta:
         verbose_name_plural = "deliveries"
@@ -84,6 +88,7 @@ class Delivery(TenantModel):
             models.Index(fields=["channel", "id"], name="delivery_by_channel"),
             models.Index(fields=["retry_at"], condition=Q(retry_at__isnull=False), name="delivery_due"),
             models.Index(fields=["id"], condition=Q(state="failed"), name="delivery_failed"),
+            GinIndex(fields=["mentions"], name="delivery_mentions"),
         ]
 
     def __str__(self) -> str:

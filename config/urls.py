@@ -9,10 +9,11 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from accounts import api as accounts_api
 from accounts.pages import switch_organization
 from channels_app import api as channels_api
-from conversations.api import context, conversations, ingest, messages
+from conversations.api import context, conversations, ingest, leads, merges, messages
 from conversations.intake import receive_webhook
 from core import views
 from core.ids import ID_PATTERN
+from crm import api as crm_api
 from crm.first_owner import first_owner
 from timeline import api as files_api
 
@@ -37,6 +38,24 @@ api = [
     path("messages", messages.OrphansView.as_view()),
     path("messages/<id:message_id>/bind", messages.BindView.as_view()),
     path("messages/<id:message_id>/retry", messages.RetryView.as_view()),
+    path("messages/<id:message_id>/redact", messages.RedactView.as_view()),
+    path("leads", leads.LeadsView.as_view()),
+    path("leads/export", leads.LeadsExportView.as_view()),
+    path("leads/<id:lead_id>", leads.LeadView.as_view()),
+    path("leads/<id:lead_id>/history", leads.HistoryView.as_view()),
+    path("leads/<id:lead_id>/identifiers", leads.IdentifiersView.as_view()),
+    path("leads/<id:lead_id>/identifiers/<id:identifier_id>", leads.IdentifierView.as_view()),
+    path("leads/<id:lead_id>/split", leads.SplitView.as_view()),
+    path("leads/<id:lead_id>/export", leads.PersonExportView.as_view()),
+    path("leads/<id:lead_id>/merge", merges.MergeView.as_view()),
+    path("merges", merges.MergesView.as_view()),
+    path("merges/<id:merge_id>/undo", merges.UndoView.as_view()),
+    path("merge-suggestions", merges.SuggestionsView.as_view()),
+    path("merge-suggestions/<id:suggestion_id>/dismiss", merges.DismissView.as_view()),
+    path("pipelines", crm_api.PipelinesView.as_view()),
+    path("pipelines/<id:pipeline_id>", crm_api.PipelineView.as_view()),
+    path("blocked-identifiers", crm_api.BlockListView.as_view()),
+    path("blocked-identifiers/<id:entry_id>", crm_api.BlockView.as_view()),
     path("files", files_api.UploadView.as_view()),
     path("files/<id:file_id>", files_api.FileView.as_view()),
     path("channels", channels_api.ChannelsView.as_view()),
@@ -79,6 +98,8 @@ urlpatterns = [
     path("setup/<slug:secret>", first_owner, name="first-owner"),
     path("organization", switch_organization, name="switch-organization"),
     path("", include("inbox.urls")),
+    path("", include("inbox.contacts.urls")),
+    path("", include("inbox.settings.urls")),
     path("", include("demo.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -11,14 +11,14 @@ from channels_app.models import Channel, Delivery
 from conversations.echoes import find_echoed_reply
 from conversations.identity import identification_items, identify
 from conversations.models import Conversation
-from conversations.origins import KeyState, lock_key, record_origin
+from conversations.origins import KeyState, is_erased_history, lock_key, record_origin
 from conversations.orphans import adopt_orphan
 from conversations.outbox import record_sent
 from conversations.threads import add_items, lock_thread
 from conversations.updates import apply_held_updates
 from core import limits
 from core.jobs import enqueue
-from core.transactions import restartable
+from core.transactions import StartOver, restartable
 from crm.history import Cause
 from timeline import files
 from timeline.models import Attachment, Item
@@ -29,10 +29,11 @@ _PARTS_FROM_PROVIDER = limits.PARTS_PER_ITEM - 20
 
 @dataclass(frozen=True)
 class Ingested:
-    message_id: str
+    message_id: str | None
     conversation_id: str | None
     lead_id: str | None
     created: bool
+    erased: bool = False
 
 
 @restartable
@@ -47,13 +48,14 @@ def ingest_message(
     """Raises `EchoMustWait`, but only for a `delivery`, which can be taken up again."""
     state = lock_key(channel, message.external_id, any_channel_of_agent=any_channel_of_agent)
     if state.item_id:
-        stored = (
-            Item.objects.filter(pk=state.item_id)
-            .values_list("conversation_id", "conversation__lead_id")
-            .get()
-        )
-        if stored[0]:
-            return Ingested(state.item_id, *stored, created=False)
+        places = Item.objects.filter(pk=state.item_id).values_list("conversation_id", "conversation__lead_id")
+        stored = places.first()
+        if stored is None:
+            raise StartOver  # It has just been erased.
+        if stored[0] or state.is_erased:
+            return Ingested(state.item_id, *stored, created=False, erased=state.is_erased)
+    elif state.is_erased or is_erased_history(channel, message):
+        return Ingested(None, None, None, created=False, erased=True)
 
     evidence = {"provider": message.provider, "channelId": channel.pk, "externalId": message.external_id}
     resolution = identify(

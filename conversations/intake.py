@@ -13,6 +13,7 @@ from channels_app.adapters.registry import ADAPTERS, adapter_for
 from channels_app.canonical import CanonicalMessage, Event
 from channels_app.journal import record_delivery, settle_delivery
 from channels_app.models import Channel, Delivery
+from channels_app.scrubbing import Subjects, mentions_of, scrub_delivery
 from conversations.echoes import EchoMustWait
 from conversations.ingest import ingest_message
 from conversations.updates import receive_update
@@ -63,9 +64,11 @@ def receive_webhook(request: HttpRequest, provider: str, channel_id: str) -> Htt
 
 def process_delivery(delivery: Delivery, *, most_events: int | None = None) -> None:
     """Safe to repeat. With more than `most_events` in it, the delivery is left to the worker."""
-    channel = delivery.channel
+    channel, body = delivery.channel, bytes(delivery.body)
+    delivery.mentions = mentions_of(channel, body, [])
     try:
-        events = ADAPTERS[channel.provider].to_canonical(bytes(delivery.body), channel.pk)
+        events = ADAPTERS[channel.provider].to_canonical(body, channel.pk)
+        delivery.mentions = mentions_of(channel, body, events)
     except Invalid as error:
         settle_delivery(delivery, Delivery.State.IGNORED, error.message)
     except Exception as error:
@@ -80,19 +83,24 @@ def process_delivery(delivery: Delivery, *, most_events: int | None = None) -> N
 def _process_events(delivery: Delivery, events: Iterable[Event]) -> tuple[Delivery.State, str]:
     """Each has its own transaction, so one that fails holds up no other."""
     state, problem = Delivery.State.IGNORED, ""
+    erased: set[str] = set()
     for event in events:
         try:
             if isinstance(event, CanonicalMessage):
                 _learn_own_address(delivery.channel, event.own_address)
-                ingest_message(delivery.channel, event, delivery=delivery)
+                is_kept = not ingest_message(delivery.channel, event, delivery=delivery).erased
             else:
-                receive_update(delivery.channel, event)
+                is_kept = receive_update(delivery.channel, event)
+            if not is_kept:
+                erased.add(event.external_id)
         except EchoMustWait:
             state = Delivery.State.WAITING
         except Exception as error:
             problem = _report(delivery, error)
         else:
             state = Delivery.State.PROCESSED if state == Delivery.State.IGNORED else state
+    if erased:
+        scrub_delivery(delivery, Subjects(external_ids=erased))
     return (Delivery.State.FAILED if problem else state), problem
 
 

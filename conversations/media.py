@@ -4,9 +4,10 @@ from django.core.files.base import ContentFile
 
 from channels_app.adapters.base import ProviderError
 from channels_app.adapters.registry import adapter_for
-from conversations.threads import lock_item, save_change
+from conversations.threads import Erased, lock_item, save_change
 from core import limits
 from core.jobs import TryLater, backoff
+from core.storage import delete_stored
 from core.transactions import restartable
 from timeline import files
 from timeline.models import Attachment
@@ -47,7 +48,13 @@ def fetch_media(attachment_id: str, attempt: int) -> None:
 @restartable
 def _finish(attachment: Attachment, problem: str, *, final: bool = True) -> None:
     """Saves the attachment, and tells its part how the fetch went."""
-    item = lock_item(attachment.item_id or "")
+    try:
+        item = lock_item(attachment.item_id or "")
+    except Erased:
+        item = None
+    if item is None or item.redacted:
+        delete_stored([attachment.file.name or ""])
+        return
     attachment.save()
     for part in item.parts:
         if part["type"] in FILE_TYPES and part["url"] == attachment.url:

@@ -32,6 +32,8 @@ class Conversation(TenantModel):
 
     # Rises whenever an item enters or changes.
     version = models.BigIntegerField(default=0)
+    # Its version when items last left it. A page that is older cannot be patched, only drawn anew.
+    reset_version = models.BigIntegerField(default=0)
     # The greatest id among its items, which the next one must exceed.
     top_item_id = models.CharField(max_length=40, blank=True)
 
@@ -73,22 +75,44 @@ class Conversation(TenantModel):
 
 
 class ThreadMove(TenantModel):
-    """What a merge did with one of the loser's threads: folded it `into` another, or just handed it over."""
+    """A thread of either lead at their merge: the winner's stayed, the loser's was handed over or folded."""
 
     id = models.BigAutoField(primary_key=True)
     merge = models.ForeignKey(LeadMerge, on_delete=models.CASCADE, related_name="+")
     conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="+")
+    was_losers = models.BooleanField()
     into = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="+")
-    # Items that arrive in the surviving thread after this version came after the merge.
-    version = models.BigIntegerField()
 
 
 class MovedItem(models.Model):
-    """An item that a fold carried over, for an undo to carry back."""
+    """An item that was in that thread then, where an undo could not tell from the item itself."""
 
     id = models.BigAutoField(primary_key=True)
     move = models.ForeignKey(ThreadMove, on_delete=models.CASCADE, related_name="+")
     item = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="+")
+
+
+class Erasure(TenantModel):
+    """All that stays of an erased person or a redacted message: who did it, when, and to which id."""
+
+    id = IdField("erasure")
+    subject_id = models.CharField(max_length=40)
+    actor = models.JSONField()
+    item_count = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return self.pk
+
+
+class Tombstone(TenantModel):
+    """A keyed hash of an erased message's provider id or, without a channel, of an erased identifier."""
+
+    id = models.BigAutoField(primary_key=True)
+    erasure = models.ForeignKey(Erasure, on_delete=models.CASCADE, related_name="+", db_index=False)
+    channel = models.ForeignKey(
+        Channel, null=True, on_delete=models.CASCADE, related_name="+", db_index=False
+    )
+    hash = models.UUIDField(db_index=True)
 
 
 class Outgoing(TenantModel):

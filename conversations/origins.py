@@ -6,8 +6,12 @@ from uuid import UUID
 
 from django.db import connection
 
+from channels_app.canonical import CanonicalMessage
 from channels_app.models import Channel
+from conversations.models import Tombstone
+from core.encryption import keyed_hashes
 from core.transactions import digest, lock
+from crm.identifiers import normalise_all
 from timeline.models import Item, Origin
 
 
@@ -17,6 +21,8 @@ class KeyState:
     # The message already stored under this key, if any.
     item_id: str | None
     has_held_updates: bool
+    # Its message was erased or redacted, and must not come back.
+    is_erased: bool
 
 
 def lock_key(channel: Channel, external_id: str, *, any_channel_of_agent: bool = False) -> KeyState:
@@ -30,9 +36,17 @@ def lock_key(channel: Channel, external_id: str, *, any_channel_of_agent: bool =
                     WHERE key = %(key)s AND (channel_id = %(channel)s OR c.agent_id = %(agent)s)
                     ORDER BY item_id LIMIT 1),
                    EXISTS (SELECT FROM conversations_heldupdate
-                           WHERE key = %(key)s AND channel_id = %(channel)s)
+                           WHERE key = %(key)s AND channel_id = %(channel)s),
+                   EXISTS (SELECT FROM conversations_tombstone
+                           JOIN channels_app_channel c ON c.id = channel_id
+                           WHERE hash = ANY(%(hashes)s) AND (channel_id = %(channel)s OR c.agent_id = %(agent)s))
             """,
-            {"key": key, "channel": channel.pk, "agent": channel.agent_id if any_channel_of_agent else None},
+            {
+                "key": key,
+                "hashes": keyed_hashes(channel.organization_id, key.hex),
+                "channel": channel.pk,
+                "agent": channel.agent_id if any_channel_of_agent else None,
+            },
         )
         return KeyState(key, *cursor.fetchone())
 
@@ -48,3 +62,15 @@ def record_origin(
         payload=payload,
         delivery_id=delivery_id,
     )
+
+
+def is_erased_history(channel: Channel, message: CanonicalMessage) -> bool:
+    """Old messages of an erased person that we never had, as a history sync or a new channel brings them."""
+    if not message.imported:
+        return False
+    identifiers = normalise_all(message.identifiers, channel.organization.region)
+    hashes = [
+        x for each in identifiers if not each.claimed for x in keyed_hashes(channel.organization_id, each.key)
+    ]
+    tombstones = Tombstone.objects.filter(hash__in=hashes)
+    return (tombstones.filter(created_at__gt=message.sent_at) if message.sent_at else tombstones).exists()

@@ -5,11 +5,13 @@ from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
 from accounts.models import Organization
+from conversations.contacts import create_contact
 from conversations.identity import identification_items
 from conversations.models import Conversation
 from conversations.threads import add_items, enter, lock_thread
 from core.errors import Conflict
 from core.transactions import StartOver, restartable
+from crm.fields import Fields
 from crm.identifiers import Identifier
 from crm.leads import access_lead, lock_leads
 from crm.models import LeadHistory
@@ -17,7 +19,7 @@ from timeline.models import Item, Message
 
 
 def orphans(organization: Organization) -> QuerySet[Message]:
-    return Message.objects.filter(organization=organization, conversation=None)
+    return Message.objects.filter(organization=organization, conversation=None, redacted=False)
 
 
 @restartable
@@ -31,6 +33,13 @@ def bind_orphan(caller: Caller, message_id: str, lead_id: str) -> Item:
     if message.conversation or not message.channel:
         raise Conflict(_("This message is already in another contact's thread."), code="already_bound")
     return adopt_orphan(message.pk, lock_thread(lead, message.channel.agent_id), None, [])
+
+
+@restartable
+def bind_to_new_lead(caller: Caller, message_id: str, fields: Fields, identifiers: list[Identifier]) -> Item:
+    """If one of the identifiers is known, its owner is the lead."""
+    lead, _is_new = create_contact(caller, fields, identifiers)
+    return bind_orphan(caller, message_id, lead.pk)
 
 
 def adopt_orphan(

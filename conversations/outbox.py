@@ -101,6 +101,8 @@ def _call_provider(channel: Channel, item: Item) -> Receipt:
     sender = sender_for(channel)
     if sender is None or item.through is None:
         raise Rejected("This channel cannot send.")
+    if item.address_withdrawn or item.deleted_at:
+        raise Rejected("The message, or its address, was removed before it went out.")
     try:
         config = channel.config
         message = OutgoingMessage(item.through, project(item).text, _read_files(item), _find_quote(item))

@@ -11,7 +11,7 @@ from conversations.models import Conversation
 from conversations.threads import lock_conversation
 from core.paging import Page, walk
 from core.transactions import restartable
-from timeline.models import THREAD_ORDER, UNREAD, Item, ItemType, Visibility
+from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, UNREAD, Item
 
 
 def all_items(conversation: Conversation) -> QuerySet[Item]:
@@ -20,7 +20,7 @@ def all_items(conversation: Conversation) -> QuerySet[Item]:
 
 
 def public_messages(conversation: Conversation) -> QuerySet[Item]:
-    return all_items(conversation).filter(type=ItemType.MESSAGE, visibility=Visibility.PUBLIC)
+    return all_items(conversation).filter(PUBLIC_MESSAGE)
 
 
 def access_marker(conversation: Conversation, organization: Organization, item_id: str, field: str) -> Item:

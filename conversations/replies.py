@@ -83,7 +83,7 @@ def retry_reply(caller: Caller, message_id: str) -> Item:
         return item  # A second click.
     if item.delivery_status not in (DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN) or item.deleted_at:
         raise Conflict(_("Only a failed or unconfirmed message can be sent again."), code="not_retryable")
-    if not (item.conversation and item.channel and item.through):
+    if not (item.conversation and item.channel and item.through) or item.address_withdrawn:
         raise Conflict(_("This message has no address to go to."), code="no_route")
     _check_agent(caller, item.conversation)
     route_on(item.conversation, item.channel, item.through)
@@ -132,9 +132,13 @@ def _choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> R
         answered = _message_in(caller, conversation, draft.in_reply_to, "inReplyTo")
         if channel and channel != answered.channel:
             raise Invalid("The message in `inReplyTo` is on another channel.", field="channelId")
+        if answered.address_withdrawn:
+            raise Conflict(
+                "That message's address is no longer this contact's.", field="inReplyTo", code="no_route"
+            )
         channel, to = answered.channel, answered.through
-    if channel is None and conversation.last_message:
-        channel, to = conversation.last_message.channel, conversation.last_message.through
+    if channel is None and (last := conversation.last_message):
+        channel, to = last.channel, None if last.address_withdrawn else last.through
     if channel is None:
         raise Conflict("This conversation has used no channel yet.", field="channelId", code="no_route")
     return route_on(conversation, channel, to)

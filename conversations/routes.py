@@ -34,7 +34,7 @@ class Route:
 
 
 def remember_route(conversation: Conversation, item: Item) -> None:
-    if item.through:
+    if item.through and not item.address_withdrawn:
         used = {
             "channelId": item.channel_id,
             "type": item.identifier_type,
@@ -82,7 +82,7 @@ def route_on(conversation: Conversation, channel: Channel, to: Identifier | None
         return Route(channel, found)
     for row in conversation.lead.ranked_identifiers:
         if row.type in types and not row.claimed:
-            return Route(channel, Identifier(row.type, row.value, address=row.address))
+            return Route(channel, row.as_identifier())
     raise _no_route(_("This contact has no confirmed address for “%(channel)s”."), channel)
 
 

@@ -1,13 +1,11 @@
 """Finding conversations by their contact or by the words of any message."""
 
-from typing import Any
-
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Exists, F, Lookup, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from accounts.models import Organization
 from conversations.models import Conversation
 from core import fulltext
+from core.paging import among
 from crm.models import Lead
 from crm.search import lead_query
 from timeline.models import Item
@@ -32,7 +30,7 @@ def search_ids(
     in_lead = lead_query(organization, text)
     in_message = fulltext.query(organization.pk, words, last_is_prefix=len(words[-1]) >= _SHORTEST_PREFIX)
 
-    recent = ordered.filter(_among("id", ordered.values("id")[:RECENT_THREADS])).filter(
+    recent = ordered.filter(among("id", ordered.values("id")[:RECENT_THREADS])).filter(
         Exists(Lead.objects.filter(pk=OuterRef("lead"), search__holds=in_lead))
         | Exists(Item.objects.filter(conversation=OuterRef("pk"), search__holds=in_message))
     )
@@ -42,19 +40,5 @@ def search_ids(
     leads = Lead.objects.filter(search__finds=in_lead).values("id")
     threads = Item.objects.filter(search__finds=in_message).values("conversation").distinct()
     return list(
-        ordered.filter(_among("lead", leads) | _among("id", threads)).values_list("id", flat=True)[:count]
+        ordered.filter(among("lead", leads) | among("id", threads)).values_list("id", flat=True)[:count]
     )
-
-
-class _EqualsAny(Lookup):
-    lookup_name = "equals_any"
-
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        left, left_params = compiler.compile(self.lhs)
-        right, right_params = compiler.compile(self.rhs)
-        return f"{left} = ANY({right})", (*left_params, *right_params)
-
-
-def _among(field: str, values: QuerySet[Any, Any]) -> Q:
-    """As `IN`, but through an array, which PostgreSQL must work out first."""
-    return Q(_EqualsAny(F(field), ArraySubquery(values)))

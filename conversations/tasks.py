@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from django.db import transaction
 from django_scopes import scope
 from procrastinate import JobContext
@@ -5,13 +7,14 @@ from procrastinate.contrib.django import app
 
 from channels_app.journal import claim_due_deliveries
 from channels_app.models import Delivery
-from conversations import intake, media, outbox, updates
+from conversations import import_jobs, intake, media, outbox, updates
+from conversations.threads import Erased
 from core.jobs import KeepTrying, enqueue_once
 
 
 @app.task(name="send_reply", retry=KeepTrying())
 def send_reply(organization_id: str, outgoing_id: int) -> None:
-    with scope(organization=organization_id):
+    with scope(organization=organization_id), suppress(Erased):
         outbox.send_reply(outgoing_id)
 
 
@@ -44,3 +47,15 @@ def resume_deliveries(timestamp: int) -> None:
 @app.task(name="drop_stale_updates")
 def drop_stale_updates(timestamp: int) -> None:
     updates.drop_stale_updates()
+
+
+@app.task(name="import_leads", retry=KeepTrying())
+def import_leads(organization_id: str, import_id: str) -> None:
+    with scope(organization=organization_id):
+        import_jobs.continue_import(import_id)
+
+
+@app.periodic(cron="47 * * * *")
+@app.task(name="drop_abandoned_imports")
+def drop_abandoned_imports(timestamp: int) -> None:
+    import_jobs.drop_abandoned_imports()

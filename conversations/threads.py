@@ -9,10 +9,11 @@ from accounts.callers import access
 from accounts.models import Organization
 from conversations.models import Conversation
 from conversations.routes import remember_route
+from core.errors import NotFound
 from core.ids import new_id
 from core.transactions import StartOver
 from crm.models import Lead
-from timeline.models import Item
+from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
 
 SUMMARY_FIELDS = [
     "version",
@@ -28,11 +29,19 @@ _CHANGEABLE = [
     "parts",
     "search",
     "deleted_at",
+    "redacted",
     "external_id",
     "sent_at",
     "delivery_status",
     "failure_reason",
 ]
+
+
+class Erased(NotFound):
+    """The item was erased after its id was read."""
+
+    def __init__(self) -> None:
+        super().__init__("No such message.")
 
 
 def access_conversation(organization: Organization, conversation_id: str) -> Conversation:
@@ -63,11 +72,20 @@ def lock_thread(lead: Lead, agent_id: str) -> Conversation:
     return found[0] if found else Conversation.objects.create(**thread)
 
 
+def lock_threads(*lead_ids: str) -> list[Conversation]:
+    live = Conversation.objects.filter(lead__in=lead_ids, merged_into=None)
+    return list(live.order_by("id").select_for_update(no_key=True))
+
+
 def lock_item(item_id: str) -> Item:
     """Its `conversation`, unless it is an orphan, is locked too."""
-    seen_in = Item.objects.values_list("conversation_id", flat=True).get(pk=item_id)
-    conversation = Conversation.objects.select_for_update(no_key=True).get(pk=seen_in) if seen_in else None
-    item = Item.objects.defer("search").select_for_update(no_key=True).get(pk=item_id)
+    seen_in = Item.objects.filter(pk=item_id).values_list("conversation_id", flat=True).first()
+    conversation = (
+        Conversation.objects.select_for_update(no_key=True).filter(pk=seen_in).first() if seen_in else None
+    )
+    item = Item.objects.defer("search").select_for_update(no_key=True).filter(pk=item_id).first()
+    if item is None:
+        raise Erased
     if item.conversation_id != seen_in:
         raise StartOver
     item.conversation = conversation
@@ -90,9 +108,26 @@ def enter(conversation: Conversation, item: Item) -> None:
     conversation.top_item_id = max(conversation.top_item_id, item.pk)
     item.conversation, item.arrival = conversation, conversation.version
     if item.is_public_message:
-        advance_last_message(conversation, item.sort_key)
-        conversation.providers = list(dict.fromkeys([*conversation.providers, item.provider]))
-        remember_route(conversation, item)
+        _sum_up(conversation, item)
+
+
+def recompute_summary(conversation: Conversation) -> None:
+    """In memory, after messages left or lost their address: from the newest on each channel and address."""
+    route = ("channel_id", "identifier_type", "identifier_value", "address_withdrawn")
+    newest = conversation.items.filter(PUBLIC_MESSAGE).only(*route, *THREAD_ORDER, "address", "conversation")
+    newest = newest.order_by(*route, *(f"-{name}" for name in THREAD_ORDER)).distinct(*route)
+    used_before = conversation.providers
+    conversation.last_message, conversation.last_provider = None, ""
+    conversation.providers, conversation.routes = [], []
+    for item in newest:
+        _sum_up(conversation, item)
+    conversation.providers.sort(key=[*used_before, *conversation.providers].index)
+
+
+def _sum_up(conversation: Conversation, item: Item) -> None:
+    advance_last_message(conversation, item.sort_key)
+    conversation.providers = list(dict.fromkeys([*conversation.providers, item.provider]))
+    remember_route(conversation, item)
 
 
 def advance_last_message(conversation: Conversation, key: tuple[datetime, str, str]) -> None:

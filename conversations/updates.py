@@ -20,18 +20,22 @@ _LONGEST_HOLD = timedelta(days=30)
 
 
 @restartable
-def receive_update(channel: Channel, update: MessageUpdate) -> None:
+def receive_update(channel: Channel, update: MessageUpdate) -> bool:
+    """Returns False, and keeps nothing, if its message was erased."""
     state = lock_key(channel, update.external_id)
+    if state.is_erased:
+        return False
     if state.item_id is None:
         fields = asdict(update)
         at = fields.pop("at")
         HeldUpdate.objects.get_or_create(
             organization_id=channel.organization_id, channel=channel, key=state.key, fields=fields, at=at
         )
-        return
+        return True
     item = lock_item(state.item_id)
     if apply_update(item, update):
         save_change(item)
+    return True
 
 
 def apply_held_updates(item: Item, state: KeyState) -> None:

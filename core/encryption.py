@@ -3,6 +3,7 @@
 import base64
 import json
 from typing import Any
+from uuid import UUID
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
@@ -27,6 +28,16 @@ def decrypt(token: str) -> dict[str, Any]:
             "The stored credentials were encrypted with another SECRET_KEY. "
             "Put that key in SECRET_KEY_FALLBACKS, or enter the credentials again."
         ) from None
+
+
+def keyed_hashes(*parts: str) -> list[UUID]:
+    """Recognise a value without revealing it. The first is the one to store; the rest are of earlier keys."""
+    return [
+        UUID(
+            bytes=salted_hmac("conversas.hashes", "\0".join(parts), secret, algorithm="sha256").digest()[:16]
+        )
+        for secret in [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    ]
 
 
 def _cipher() -> MultiFernet:

@@ -14,9 +14,14 @@ class Refusal(Exception):
         self.message = str(message)
         self.fields = {field: [self.message]} if field else {}
         self.code = code or self.code
+        # Ids that a program needs in order to get past the refusal.
+        self.details: dict[str, Any] = {}
+
+    def as_json(self) -> dict[str, Any]:
+        return error_body(self.code, self.message, self.fields, **self.details)
 
     def as_response(self) -> JsonResponse:
-        return JsonResponse(error_body(self.code, self.message, self.fields), status=self.status)
+        return JsonResponse(self.as_json(), status=self.status)
 
 
 class Invalid(Refusal):
@@ -60,5 +65,5 @@ class Unavailable(Refusal):
     code = "unavailable"
 
 
-def error_body(code: str, message: str, fields: dict[str, list[str]]) -> dict[str, Any]:
-    return {"error": {"code": code, "message": message, "fields": fields}}
+def error_body(code: str, message: str, fields: dict[str, list[str]], **details: Any) -> dict[str, Any]:
+    return {"error": {"code": code, "message": message, "fields": fields, **details}}

@@ -1,6 +1,7 @@
 """Background jobs. They are queued in the caller's transaction and carry ids only."""
 
 from contextlib import suppress
+from typing import Any
 
 from django.db import transaction
 from procrastinate import BaseRetryStrategy, RetryDecision
@@ -30,7 +31,7 @@ def backoff(attempts: int) -> float:
     return min(2 ** min(attempts, 10), 600)
 
 
-def enqueue(task: str, *, lock: str | None = None, priority: int = 0, **ids: str | int) -> None:
+def enqueue(task: str, *, lock: str | None = None, priority: int = 0, **ids: Any) -> None:
     """Jobs with the same `lock` run one at a time, in the order queued."""
     app.configure_task(task, lock=lock, priority=priority).defer(**ids)
 

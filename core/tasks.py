@@ -4,6 +4,9 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
+from core import storage
+from core.jobs import KeepTrying
+
 
 @app.periodic(cron="* * * * * */15")
 @app.task(name="revive_stalled_jobs", pass_context=True, priority=10)
@@ -21,3 +24,8 @@ async def revive_stalled_jobs(context: JobContext, timestamp: int) -> None:
 @app.task(name="clear_expired_sessions")
 def clear_expired_sessions(timestamp: int) -> None:
     SessionStore.clear_expired()
+
+
+@app.task(name="delete_files", retry=KeepTrying())
+def delete_files(names: list[str]) -> None:
+    storage.delete_now(names)

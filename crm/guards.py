@@ -1,8 +1,5 @@
 """Telling a shared or recycled address from one person's."""
 
-from collections.abc import Iterable
-
-from crm.history import Cause
 from crm.identifiers import Identifier, IdentifierType
 from crm.leads import family_of
 from crm.models import ContactIdentifier, KeptApart, Lead, MergeSuggestion
@@ -28,19 +25,11 @@ def reason_to_keep_apart(owners: list[Lead], unowned: list[Identifier]) -> Reaso
     return Reason.KEPT_APART if len(owners) > 1 and _any_kept_apart(owners) else None
 
 
-def suggest_merges(lead: Lead, other_ids: Iterable[str], reason: Reason, cause: Cause) -> None:
-    """A pair is suggested once, however many messages point to it."""
-    suggestions = [
-        MergeSuggestion(
-            organization_id=lead.organization_id,
-            first_id=min(lead.pk, other_id),
-            second_id=max(lead.pk, other_id),
-            reason=reason,
-            evidence=cause.evidence,
-        )
-        for other_id in sorted(set(other_ids) - {lead.pk})
-    ]
-    MergeSuggestion.objects.bulk_create(suggestions, ignore_conflicts=True)
+def keep_apart(one: Lead, other: Lead) -> None:
+    first_id, second_id = sorted([one.pk, other.pk])
+    KeptApart.objects.get_or_create(
+        organization_id=one.organization_id, first_id=first_id, second_id=second_id
+    )
 
 
 def _any_kept_apart(leads: list[Lead]) -> bool:

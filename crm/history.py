@@ -1,9 +1,13 @@
 """The audit trail of a lead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import F, QuerySet
+
 from accounts.callers import Actor
+from crm.identifiers import identifier_key
+from crm.leads import family_of
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
 from crm.search import lead_vector
 
@@ -15,7 +19,10 @@ class Cause:
     """Who changed a lead, and on what grounds."""
 
     actor: Actor
-    evidence: dict[str, Any]
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+    def citing(self, **evidence: Any) -> "Cause":
+        return Cause(self.actor, self.evidence | evidence)
 
 
 def snapshot(lead: Lead) -> Snapshot:
@@ -28,6 +35,13 @@ def save_lead(lead: Lead) -> Snapshot:
     lead.search = lead_vector(lead, identifiers)
     lead.save()
     return _snapshot(lead, identifiers)
+
+
+def insert_lead(lead: Lead, identifiers: list[ContactIdentifier]) -> Snapshot:
+    lead.search = lead_vector(lead, identifiers)
+    lead.save()
+    ContactIdentifier.objects.bulk_create(identifiers)
+    return _snapshot(lead, sorted(identifiers, key=lambda row: row.pk))
 
 
 def record(
@@ -53,13 +67,29 @@ def record(
 
 def gained_identifiers(entry: LeadHistory) -> list[dict[str, Any]]:
     """Those that the change added or confirmed."""
+    had = _facts(entry.before)
+    return [identifier for identifier in _facts(entry.after) if identifier not in had]
 
-    def facts(state: Snapshot | None) -> list[dict[str, Any]]:
-        rows = state["identifiers"] if state else []
-        return [{name: row[name] for name in ("type", "value", "claimed")} for row in rows]
 
-    had = facts(entry.before)
-    return [identifier for identifier in facts(entry.after) if identifier not in had]
+def lost_identifiers(entry: LeadHistory) -> list[dict[str, Any]]:
+    has = _facts(entry.after)
+    return [identifier for identifier in _facts(entry.before) if identifier not in has]
+
+
+def key_of(identifier: dict[str, Any]) -> str:
+    return identifier_key(identifier["type"], identifier["value"])
+
+
+def family_history(lead: Lead) -> QuerySet[LeadHistory]:
+    """With that of the leads merged into it. A merge is told once, from the winner's side."""
+    family = family_of(lead.pk)
+    entries = LeadHistory.objects.filter(lead__in=family).select_related("merge")
+    return entries.exclude(merge__loser=F("lead"), merge__winner__in=family)
+
+
+def _facts(state: Snapshot | None) -> list[dict[str, Any]]:
+    rows = state["identifiers"] if state else []
+    return [{name: row[name] for name in ("type", "value", "claimed")} for row in rows]
 
 
 def _identifiers_of(lead: Lead) -> list[ContactIdentifier]:
@@ -70,6 +100,7 @@ def _snapshot(lead: Lead, identifiers: list[ContactIdentifier]) -> Snapshot:
     return {
         "name": lead.name,
         "contactPhone": lead.contact_phone,
+        "attributes": dict(lead.attributes),
         "stageId": lead.stage_id,
         "mergedIntoId": lead.merged_into_id,
         "identifiers": [

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import models
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from core import limits
-from crm.phones import format_phone, normalise_phone, phone_key
+from core.errors import Invalid
+from crm.phones import format_phone, is_dialable, normalise_phone, phone_key, phone_spellings
 
 
 class IdentifierType(models.TextChoices):
@@ -29,6 +31,7 @@ _PLACEHOLDER = re.compile(
 )
 _ZEROS_AFTER_COUNTRY_CODE = re.compile(r"\+?\d{0,3}0{8,}")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
+_TYPED_EMAIL = re.compile(r'[^\s@<>(),;:"]+@[\w-]+(\.[\w-]+)+')
 _JID = re.compile(r"(?P<user>[^@:]*)(:\d+)?@(?P<server>s\.whatsapp\.net|c\.us|hosted|lid|hosted\.lid)")
 _PHONE_SCHEME = re.compile(r"^(whatsapp|tel|sms):", re.IGNORECASE)
 
@@ -72,6 +75,10 @@ def from_jid(jid: str) -> Identifier | None:
     return Identifier(IdentifierType.PHONE, normalise_phone("+" + match["user"], None), address=address)
 
 
+def is_placeholder(value: str) -> bool:
+    return _PLACEHOLDER.fullmatch(value) is not None
+
+
 def normalise(identifier: Identifier, region: str) -> Identifier | None:
     """None for what names nobody, such as "undefined" or an email without an @."""
     kind, value = identifier.type, identifier.value.strip()
@@ -90,7 +97,7 @@ def normalise(identifier: Identifier, region: str) -> Identifier | None:
         value = value.lower()
         if not _EMAIL.fullmatch(value):
             return None
-    if _PLACEHOLDER.fullmatch(value) or len(value) > limits.IDENTIFIER_CHARACTERS:
+    if is_placeholder(value) or len(value) > limits.IDENTIFIER_CHARACTERS:
         return None
     if kind == IdentifierType.PHONE and _ZEROS_AFTER_COUNTRY_CODE.fullmatch(value):
         return None
@@ -105,3 +112,31 @@ def normalise_all(identifiers: Iterable[Identifier], region: str) -> list[Identi
         if first.claimed and not identifier.claimed:
             by_key[identifier.key] = replace(first, claimed=False)
     return list(by_key.values())
+
+
+def read_typed(identifier: Identifier, region: str) -> Identifier:
+    """Stricter than `normalise`: a person can mend a typo, where a provider's sender must be taken as it is."""
+    normal = normalise(identifier, region)
+    if identifier.type == IdentifierType.PHONE:
+        if normal is None or not is_dialable(normal.value):
+            problem = gettext(
+                "This is not a full phone number. Give its area code, and + and the country's if foreign."
+            )
+            raise Invalid(problem, field="value")
+    elif identifier.type == IdentifierType.EMAIL:
+        if normal is None or not _TYPED_EMAIL.fullmatch(normal.value):
+            raise Invalid(gettext("This is not an email address."), field="value")
+    elif normal is None:
+        raise Invalid(gettext("This value names nobody."), field="value")
+    return replace(normal, address=normal.value)
+
+
+def guess_type(text: str) -> str:
+    return IdentifierType.EMAIL if "@" in text else IdentifierType.PHONE
+
+
+def stored_spellings(identifier: Identifier) -> set[str]:
+    """The normal forms that share its key."""
+    if identifier.type != IdentifierType.PHONE:
+        return {identifier.value}
+    return {identifier.value, *(f"+{digits}" for digits in phone_spellings(identifier.value))}

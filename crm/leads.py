@@ -1,16 +1,57 @@
-"""Reaching the lead behind an id, which may have been merged away."""
+"""Reaching the lead behind an id, which may have been merged away, and locking it."""
+
+from collections.abc import Sequence
+
+from django.db import connection
 
 from accounts.callers import access
 from accounts.models import Organization
-from core.transactions import StartOver
-from crm.models import Lead
+from core.transactions import StartOver, lock_number
+from crm.identifiers import Identifier
+from crm.models import ContactIdentifier, Lead
 
 
 def access_lead(organization: Organization, lead_id: str, *, field: str = "") -> Lead:
-    lead = access(Lead.objects.all(), organization, lead_id, field=field)
+    return survivor_of(access(Lead.objects.all(), organization, lead_id, field=field))
+
+
+def survivor_of(lead: Lead) -> Lead:
     while lead.merged_into is not None:
         lead = lead.merged_into
     return lead
+
+
+def lock_usable(organization_id: str, identifiers: Sequence[Identifier]) -> list[Identifier]:
+    """Locks the identifiers, so that simultaneous first messages make one lead, and drops ignored ones."""
+    if not identifiers:
+        return []
+    keys = [identifier.key for identifier in identifiers]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """
+            SELECT (SELECT count(pg_advisory_xact_lock(number)) FROM unnest(%s::bigint[]) AS number),
+                   ARRAY(SELECT key FROM crm_ignoredidentifier WHERE organization_id = %s AND key = ANY(%s))
+            """,
+            [sorted(lock_number(organization_id, key) for key in keys), organization_id, keys],
+        )
+        ignored = cursor.fetchone()[1]
+    return [identifier for identifier in identifiers if identifier.key not in ignored]
+
+
+def lock_with_identifiers(*leads: Lead, also: Sequence[Identifier] = ()) -> list[Lead]:
+    """For a change that takes identifiers from a lead that lives on, which the resolver would not notice."""
+    rows = ContactIdentifier.objects.filter(lead__in=leads)
+    identifiers = [*(row.as_identifier() for row in rows), *also]
+    lock_usable(leads[0].organization_id, identifiers)
+    locked = lock_leads(*(lead.pk for lead in leads))
+    if set(rows.values_list("key", flat=True)) - {each.key for each in identifiers}:
+        raise StartOver
+    return locked
+
+
+def owner_of(organization_id: str, key: str) -> Lead | None:
+    rows = ContactIdentifier.objects.filter(organization=organization_id, key=key, claimed=False)
+    return next((row.lead for row in rows.select_related("lead")), None)
 
 
 def lock_leads(*lead_ids: str) -> list[Lead]:

@@ -1,19 +1,45 @@
-"""Making one lead of two. `conversations.identity` folds their threads in the same transaction."""
+"""Making one lead of two. `conversations.folding` folds their threads in the same transaction."""
 
-from crm import history
-from crm.history import Cause
-from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
+from collections.abc import Collection
+
+from django.db.models import Max, Q
+
+from core.ids import new_id
+from crm import history, suggestions
+from crm.fields import Fields, fields_of, set_fields
+from crm.history import Cause, Snapshot
+from crm.identifiers import IdentifierType
+from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSuggestion
+
+EXTERNAL_ID = "externalId"
 
 
-def merge_leads(*, winner: Lead, loser: Lead, cause: Cause) -> LeadHistory:
-    """Both must be locked. Returns the winner's history entry, which leads to the merge."""
+def conflicts(winner: Snapshot, loser: Snapshot) -> dict[str, tuple[object, object]]:
+    """The fields in which both have a value, and not the same one."""
+    ours, theirs = _contested(winner), _contested(loser)
+    return {name: (ours[name], theirs[name]) for name in ours if theirs.get(name, ours[name]) != ours[name]}
+
+
+def merge_leads(*, winner: Lead, loser: Lead, cause: Cause, from_loser: Collection[str] = ()) -> LeadHistory:
+    """Both must be locked. Returns the winner's history entry, which leads to the merge.
+
+    In a conflict the winner's value stays, unless the field is named in `from_loser`.
+    """
     winner_before, loser_before = history.snapshot(winner), history.snapshot(loser)
+    if EXTERNAL_ID in conflicts(winner_before, loser_before):
+        yielding = winner if EXTERNAL_ID in from_loser else loser
+        ContactIdentifier.objects.filter(lead=yielding, type=IdentifierType.EXTERNAL).delete()
     _move_identifiers(winner, loser)
-    winner.name = winner.name or loser.name
-    winner.contact_phone = winner.contact_phone or loser.contact_phone
+    filled = fields_of(winner_before).keys() - set(from_loser)
+    set_fields(winner, {name: value for name, value in fields_of(loser_before).items() if name not in filled})
+    settled = suggestions.between(winner.pk, loser.pk).filter(state=MergeSuggestion.State.OPEN)
+    settled.update(state=MergeSuggestion.State.MERGED)
     loser.merged_into = winner
     winner_after, loser_after = history.save_lead(winner), history.save_lead(loser)
+    # An undo tells later merges by their ids, so those must rise whatever this machine's clock says.
+    latest = LeadMerge.objects.filter(Q(winner=winner) | Q(winner=loser)).aggregate(id=Max("id"))["id"]
     merge = LeadMerge.objects.create(
+        id=new_id("merge", after=latest or ""),
         organization_id=winner.organization_id,
         winner=winner,
         loser=loser,
@@ -26,6 +52,12 @@ def merge_leads(*, winner: Lead, loser: Lead, cause: Cause) -> LeadHistory:
     merged = LeadHistory.Action.MERGED
     history.record(loser, merged, cause, before=loser_before, after=loser_after, merge=merge)
     return history.record(winner, merged, cause, before=winner_before, after=winner_after, merge=merge)
+
+
+def _contested(state: Snapshot) -> Fields:
+    by_type = {row["type"]: row["value"] for row in state["identifiers"]}
+    external = by_type.get(IdentifierType.EXTERNAL)
+    return fields_of(state) | ({EXTERNAL_ID: external} if external else {})
 
 
 def _move_identifiers(winner: Lead, loser: Lead) -> None:

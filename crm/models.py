@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from accounts.models import TenantModel
 from core import limits
 from core.ids import IdField
-from crm.identifiers import IdentifierType, format_identifier
+from crm.identifiers import Identifier, IdentifierType, format_identifier
 
 
 class Pipeline(TenantModel):
@@ -46,6 +46,8 @@ class Lead(TenantModel):
     name = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
     # Free text for people to read. It identifies nobody.
     contact_phone = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
+    # The business's own facts about the contact, such as a tax id.
+    attributes = models.JSONField(default=dict, blank=True)
     stage = models.ForeignKey(Stage, on_delete=models.PROTECT, related_name="+")
     merged_into = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="+")
     search = SearchVectorField(null=True, editable=False)
@@ -100,6 +102,9 @@ class ContactIdentifier(TenantModel):
     def __str__(self) -> str:
         return format_identifier(self.type, self.value)
 
+    def as_identifier(self) -> Identifier:
+        return Identifier(self.type, self.value, self.claimed, self.address)
+
 
 class IgnoredIdentifier(TenantModel):
     """Names no contact: a channel's own address or, without a channel, an entry of the block list."""
@@ -113,6 +118,14 @@ class IgnoredIdentifier(TenantModel):
     class Meta:
         indexes = [models.Index(fields=["organization", "key"], name="ignored_by_key")]
 
+    def __str__(self) -> str:
+        return format_identifier(self.identifier.type, self.identifier.value)
+
+    @property
+    def identifier(self) -> Identifier:
+        kind, _colon, value = self.key.partition(":")
+        return Identifier(kind, value)
+
 
 class LeadMerge(TenantModel):
     id = IdField("merge")
@@ -124,9 +137,14 @@ class LeadMerge(TenantModel):
     winner_before = models.JSONField()
     loser_before = models.JSONField()
     winner_after = models.JSONField()
+    undone_at = models.DateTimeField(null=True)
 
     class Meta:
+        verbose_name = "merge"
         indexes = [models.Index(fields=["organization", "created_at", "id"], name="merge_by_age")]
+
+    def __str__(self) -> str:
+        return self.pk
 
 
 class LeadHistory(TenantModel):
@@ -135,6 +153,11 @@ class LeadHistory(TenantModel):
         LINKED = "linked"
         NAMED = "named"
         MERGED = "merged"
+        UNMERGED = "unmerged"
+        EDITED = "edited"
+        UNLINKED = "unlinked"
+        SPLIT = "split"
+        KEPT_APART = "kept_apart"
 
     id = IdField("hist")
     lead = models.ForeignKey(Lead, on_delete=models.CASCADE, related_name="history")
@@ -143,10 +166,13 @@ class LeadHistory(TenantModel):
     evidence = models.JSONField()
     before = models.JSONField(null=True)
     after = models.JSONField()
-    merge = models.ForeignKey(LeadMerge, null=True, on_delete=models.PROTECT, related_name="+")
+    merge = models.ForeignKey(LeadMerge, null=True, on_delete=models.SET_NULL, related_name="+")
 
     class Meta:
         verbose_name_plural = "lead history"
+
+    def __str__(self) -> str:
+        return self.pk
 
 
 class LeadPair(TenantModel):
@@ -176,6 +202,57 @@ class MergeSuggestion(LeadPair):
         DIFFERENT_TELEGRAM = "different_telegram"
         KEPT_APART = "kept_apart"
 
+    class State(models.TextChoices):
+        OPEN = "open"
+        MERGED = "merged"
+        DISMISSED = "dismissed"
+
     id = IdField("sugg")
     reason = models.CharField(max_length=24, choices=Reason)
     evidence = models.JSONField()
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+
+    class Meta(LeadPair.Meta):
+        verbose_name = "suggestion"
+        indexes = [
+            models.Index(
+                fields=["organization", "created_at", "id"], condition=Q(state="open"), name="suggestion_open"
+            )
+        ]
+
+
+class LeadImport(TenantModel):
+    """A CSV file given on the import page. The file itself is dropped as soon as it is done with."""
+
+    class State(models.TextChoices):
+        PREVIEW = "preview"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    id = IdField("imp")
+    actor = models.JSONField()
+    filename = models.CharField(max_length=255)
+    file = models.FileField(max_length=200, blank=True)
+    overwrite = models.BooleanField(default=False)
+    state = models.CharField(max_length=16, choices=State, default=State.PREVIEW)
+    error = models.TextField(blank=True)
+    total_rows = models.PositiveIntegerField()
+    # How many rows had each outcome. Their sum is where an interrupted import goes on.
+    outcomes = models.JSONField(default=dict)
+
+    class Meta:
+        verbose_name = "import"
+        indexes = [models.Index(fields=["organization", "id"], name="import_by_organization")]
+
+    @property
+    def done_rows(self) -> int:
+        return sum(self.outcomes.values())
+
+
+class RefusedRow(models.Model):
+    id = models.BigAutoField(primary_key=True)
+    lead_import = models.ForeignKey(LeadImport, on_delete=models.CASCADE, related_name="refused_rows")
+    line = models.PositiveIntegerField()
+    # It names the column but not the value, so that nothing personal outlives the file.
+    cause = models.TextField()

@@ -68,3 +68,12 @@ def _valid_e164(reading: str, region: str | None) -> str | None:
 def _modernise(phone: str) -> str:
     """WhatsApp still names older accounts by numbering plans that have since changed."""
     return _MEXICO_WITH_MOBILE_ONE.sub(r"+52\1", _BRAZIL_WITHOUT_NINTH_DIGIT.sub(r"\g<1>9\2", phone))
+
+
+def is_dialable(phone: str) -> bool:
+    """Whether a normalised number has its country and a plausible length."""
+    try:
+        reason = phonenumbers.is_possible_number_with_reason(phonenumbers.parse(phone))
+    except phonenumbers.NumberParseException:
+        return False
+    return reason == phonenumbers.ValidationResult.IS_POSSIBLE

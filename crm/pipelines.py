@@ -1,7 +1,16 @@
 from collections.abc import Sequence
+from typing import Any
 
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from accounts.callers import access
 from accounts.models import Organization
-from crm.models import Pipeline, Stage
+from core import fulltext
+from core.errors import Conflict, Invalid, NotFound
+from core.transactions import lock
+from crm.models import Lead, Pipeline, Stage
 
 DEFAULT_STAGES = ("New", "Qualified", "Customer")
 
@@ -19,6 +28,72 @@ def create_pipeline(
 
 def first_stage(organization: Organization, pipeline_id: str | None) -> Stage:
     stages = Stage.objects.filter(organization=organization)
-    return (stages.filter(pipeline=pipeline_id) if pipeline_id else stages.filter(pipeline__is_default=True))[
-        0
-    ]
+    stages = stages.filter(pipeline=pipeline_id) if pipeline_id else stages.filter(pipeline__is_default=True)
+    return stages[0]
+
+
+def all_pipelines(organization: Organization) -> QuerySet[Pipeline]:
+    return Pipeline.objects.filter(organization=organization).prefetch_related("stages").order_by("id")
+
+
+@transaction.atomic
+def save_pipeline(
+    organization: Organization,
+    pipeline_id: str | None,
+    *,
+    name: str | None = None,
+    stages: Sequence[dict[str, Any]] | None = None,
+    is_default: bool = False,
+) -> Pipeline:
+    """`stages` is the whole list, in order: each has a `name`, and an `id` unless it is new."""
+    lock("pipelines", organization.pk)
+    pipelines = Pipeline.objects.filter(organization=organization)
+    pipeline = (
+        access(pipelines, organization, pipeline_id) if pipeline_id else Pipeline(organization=organization)
+    )
+    pipeline.name = name or pipeline.name
+    if is_default:
+        pipelines.filter(is_default=True).update(is_default=False)
+        pipeline.is_default = True
+    pipeline.save()
+    if stages is not None:
+        _set_stages(pipeline, stages)
+    return pipeline
+
+
+@transaction.atomic
+def delete_pipeline(organization: Organization, pipeline_id: str) -> None:
+    lock("pipelines", organization.pk)
+    pipeline = access(Pipeline.objects.all(), organization, pipeline_id)
+    if pipeline.is_default:
+        raise Conflict(_("Make another pipeline the default first."), code="in_use")
+    _delete_stages(list(pipeline.stages.all()), heir=first_stage(organization, None))
+    pipeline.delete()
+
+
+def _set_stages(pipeline: Pipeline, wanted: Sequence[dict[str, Any]]) -> None:
+    if len({fulltext.fold(each["name"]) for each in wanted}) < len(wanted):
+        raise Invalid(_("Two stages have the same name."), field="stages")
+    unused = {stage.pk: stage for stage in pipeline.stages.all()}
+    kept = []
+    for order, each in enumerate(wanted):
+        if each.get("id") and each["id"] not in unused:
+            raise NotFound(_("No such stage."), field=f"stages.{order}.id")
+        stage = unused.pop(
+            each.get("id") or "", Stage(organization_id=pipeline.organization_id, pipeline=pipeline)
+        )
+        stage.name, stage.order = each["name"], order
+        stage.save()
+        kept.append(stage)
+    _delete_stages(list(unused.values()), heir=kept[0])
+
+
+def _delete_stages(stages: list[Stage], *, heir: Stage) -> None:
+    for stage in stages:
+        Stage.objects.select_for_update().get(pk=stage.pk)  # Waits for whoever is putting a lead there.
+        leads = Lead.objects.filter(stage=stage)
+        if leads.filter(merged_into=None).exists():
+            problem = _("“%(stage)s” still has contacts. Move them first, or rename it.")
+            raise Conflict(problem % {"stage": stage.name}, code="in_use")
+        leads.update(stage=heir)
+        stage.delete()

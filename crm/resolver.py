@@ -1,20 +1,20 @@
 """From a message's identifiers to its lead. docs/identity.md gives the rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-
-from django.db import connection
+from dataclasses import dataclass, field
 
 from accounts.models import Organization
-from core import limits
-from core.transactions import StartOver, lock_number
+from core.transactions import StartOver
 from crm import history
-from crm.guards import Reason, reason_to_keep_apart, suggest_merges
+from crm.creation import add_identifiers, create_lead, storable
+from crm.fields import Fields, tidy_name
+from crm.guards import Reason, reason_to_keep_apart
 from crm.history import Cause
 from crm.identifiers import Identifier, IdentifierType, normalise_all
+from crm.leads import lock_usable
 from crm.merges import merge_leads
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
-from crm.pipelines import first_stage
+from crm.suggestions import suggest_merges
 
 Action = LeadHistory.Action
 
@@ -25,6 +25,8 @@ class Resolution:
     # The confirmed identifier that the message came through or went to.
     through: Identifier
     changes: list[LeadHistory] = field(default_factory=list)
+    # Some of the identifiers are another person's, so nothing was linked or merged.
+    conflicted: bool = False
 
     @property
     def created(self) -> bool:
@@ -46,14 +48,18 @@ def find_or_link_lead_by_contact(
     cause: Cause,
     name: str = "",
     pipeline_id: str | None = None,
+    fields: Fields | None = None,
 ) -> Resolution | None:
-    """Returns the lead locked, or None without a confirmed identifier. Call it from a `restartable`."""
-    usable = _lock_usable(organization, normalise_all(identifiers, organization.region))
+    """Returns the lead locked, or None without a confirmed identifier. Call it from a `restartable`.
+
+    `fields` are for a lead that has to be created.
+    """
+    usable = lock_usable(organization.pk, normalise_all(identifiers, organization.region))
     confirmed = [identifier for identifier in usable if not identifier.claimed]
     if not confirmed:
         return None
-    cause = replace(cause, evidence={**cause.evidence, "identifiers": [each.as_json() for each in usable]})
-    name = " ".join(name.split())[: limits.NAME_CHARACTERS]
+    cause = cause.citing(identifiers=[each.as_json() for each in usable])
+    name = tidy_name(name)
 
     known = _lock_holders(organization, usable)
     owner_of = {row.key: row.lead for row in known if not row.claimed}
@@ -75,32 +81,13 @@ def find_or_link_lead_by_contact(
             known = _lock_holders(organization, usable)
         changes += _link(lead, usable, known, name, cause)
     else:
-        stage = first_stage(organization, pipeline_id)
-        lead = Lead.objects.create(organization=organization, name=name, stage=stage)
-        _add_identifiers(lead, _storable(usable))
-        changes = [history.record(lead, Action.CREATED, cause, before=None, after=history.save_lead(lead))]
+        changes = [create_lead(organization, {"name": name, **(fields or {})}, usable, cause, pipeline_id)]
+        lead = changes[0].lead
 
     if conflict:
         suggest_merges(lead, (owner.pk for owner in owners), conflict, cause)
     suggest_merges(lead, _matched_by_claims(usable, known, owner_of), Reason.CLAIM, cause)
-    return Resolution(lead, confirmed[0], changes)
-
-
-def _lock_usable(organization: Organization, identifiers: list[Identifier]) -> list[Identifier]:
-    """Locks the identifiers, so that simultaneous first messages make one lead, and drops ignored ones."""
-    if not identifiers:
-        return []
-    numbers = sorted(lock_number(organization.pk, identifier.key) for identifier in identifiers)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """
-            SELECT (SELECT count(pg_advisory_xact_lock(number)) FROM unnest(%s::bigint[]) AS number),
-                   ARRAY(SELECT key FROM crm_ignoredidentifier WHERE organization_id = %s AND key = ANY(%s))
-            """,
-            [numbers, organization.pk, [identifier.key for identifier in identifiers]],
-        )
-        ignored = cursor.fetchone()[1]
-    return [identifier for identifier in identifiers if identifier.key not in ignored]
+    return Resolution(lead, confirmed[0], changes, bool(conflict))
 
 
 def _lock_holders(organization: Organization, identifiers: list[Identifier]) -> list[ContactIdentifier]:
@@ -123,13 +110,13 @@ def _link(
     lead: Lead, identifiers: list[Identifier], known: list[ContactIdentifier], name: str, cause: Cause
 ) -> list[LeadHistory]:
     held = {row.key: row for row in known if row.lead_id == lead.pk}
-    new = _storable([each for each in identifiers if each.key not in held])
+    new = storable([each for each in identifiers if each.key not in held])
     better = [each for each in identifiers if each.key in held and _improves(each, held[each.key])]
     fills_name = bool(name) and not lead.name
     if not (new or better or fills_name):
         return []
     before = history.snapshot(lead)
-    _add_identifiers(lead, new)
+    add_identifiers(lead, new)
     for each in better:
         row = ContactIdentifier.objects.filter(pk=held[each.key].pk)
         row.update(claimed=False, value=each.value, address=each.address)
@@ -141,26 +128,6 @@ def _link(
 def _improves(identifier: Identifier, row: ContactIdentifier) -> bool:
     """It confirms a claim, or supplies the 9 that an Argentine number was first written without."""
     return not identifier.claimed and (row.claimed or len(identifier.value) > len(row.value))
-
-
-def _storable(identifiers: list[Identifier]) -> list[Identifier]:
-    """A lead has room for one EXTERNAL id, which a mere claim must not take."""
-    return [each for each in identifiers if not (each.claimed and each.type == IdentifierType.EXTERNAL)]
-
-
-def _add_identifiers(lead: Lead, identifiers: list[Identifier]) -> None:
-    ContactIdentifier.objects.bulk_create(
-        ContactIdentifier(
-            organization_id=lead.organization_id,
-            lead=lead,
-            type=each.type,
-            value=each.value,
-            key=each.key,
-            address=each.address,
-            claimed=each.claimed,
-        )
-        for each in identifiers
-    )
 
 
 def _matched_by_claims(

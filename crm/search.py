@@ -1,20 +1,26 @@
-"""Finding leads by name, email or any part of any spelling of a phone number."""
+"""Finding leads by name, email, attribute or any part of any spelling of a phone number."""
 
 import re
 from collections.abc import Iterable
 
 from accounts.models import Organization
 from core import fulltext
+from core.paging import Page, among, cut_page, newest_first
 from crm.identifiers import IdentifierType
 from crm.models import ContactIdentifier, Lead
 from crm.phones import digits_of, normalise_phone, phone_spellings
 
 _SHORTEST_PHONE_PART = 4
+_RECENT_LEADS = 2000
 _PHONE_LIKE = re.compile(r"[\d\W]+")
 
 
 def lead_vector(lead: Lead, identifiers: Iterable[ContactIdentifier]) -> str:
     terms = fulltext.split_words(lead.name)
+    for value in map(str, [lead.contact_phone, *lead.attributes.values()]):
+        terms += fulltext.split_words(value)
+        if _PHONE_LIKE.fullmatch(value) and (digits := digits_of(value)):
+            terms.append(digits[:64])  # A tax id is found with or without its punctuation.
     for identifier in identifiers:
         if identifier.type == IdentifierType.PHONE and _PHONE_LIKE.fullmatch(identifier.value):
             # With every ending indexed, a prefix search finds any run of digits.
@@ -48,3 +54,24 @@ def lead_query(organization: Organization, text: str) -> str:
 def _email_term(email: str) -> str:
     # Folding can lengthen text, and PostgreSQL refuses a term over 2 KB.
     return fulltext.fold(email)[:320]
+
+
+def find_leads(organization: Organization, text: str, *, cursor: str, limit: int) -> Page[Lead]:
+    """Newest first. The two steps are those of `conversations.search`, for the same reason."""
+    leads = newest_first(
+        Lead.objects.filter(organization=organization, merged_into=None), "created_at", cursor
+    )
+    shown = leads.select_related("stage__pipeline").prefetch_related("identifiers").defer("search")
+    if not text.strip():
+        return cut_page(list(shown[: limit + 1]), "created_at", limit)
+    query = lead_query(organization, text)
+    if not query:
+        return Page([], None)
+    found = list(
+        shown.filter(among("id", leads.values("id")[:_RECENT_LEADS]), search__holds=query)[: limit + 1]
+    )
+    if len(found) <= limit:
+        found = list(
+            shown.filter(among("id", Lead.objects.filter(search__finds=query).values("id")))[: limit + 1]
+        )
+    return cut_page(found, "created_at", limit)

@@ -1,29 +1,122 @@
-"""A lead's history in plain words."""
+"""A lead's history, and the grounds for a merge, in plain words."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from crm.history import gained_identifiers
+from accounts.actors import name_actors
+from crm.fields import field_label, fields_of
+from crm.history import Snapshot, gained_identifiers, lost_identifiers
 from crm.identifiers import format_identifier
-from crm.models import LeadHistory
+from crm.models import LeadHistory, MergeSuggestion, Stage
 
 Action = LeadHistory.Action
+Reason = MergeSuggestion.Reason
 
 
-def describe_history(entry: LeadHistory) -> str:
-    if entry.action == Action.NAMED:
-        return _("Named %(name)s") % {"name": entry.after["name"]}
-    return describe_identification(entry.action, gained_identifiers(entry))
+@dataclass(frozen=True)
+class Told:
+    entry: LeadHistory
+    sentence: str
+    # Empty when a message caused it.
+    by: str
+
+    @property
+    def can_undo(self) -> bool:
+        merge = self.entry.merge
+        return self.entry.action == Action.MERGED and merge is not None and merge.undone_at is None
+
+
+def tell_history(entries: Sequence[LeadHistory]) -> list[Told]:
+    names = name_actors(entry.actor for entry in entries)
+    stages: dict[str, str] = {}
+    if any(entry.action == Action.EDITED for entry in entries):
+        stages = dict(Stage.objects.filter(organization=entries[0].organization_id).values_list("id", "name"))
+    return [Told(entry, _describe(entry, stages), names.get(entry.actor["id"], "")) for entry in entries]
+
+
+def label_of(state: Snapshot) -> str:
+    return state["name"] or _list(state["identifiers"][:1]) or _("Unnamed contact")
 
 
 def describe_identification(action: str, identifiers: list[dict[str, Any]]) -> str:
-    wordings: dict[str, str] = {
-        Action.CREATED: _("New contact: %(identifiers)s"),
-        Action.LINKED: _("Linked %(identifiers)s"),
-        Action.MERGED: _("Merged with the contact %(identifiers)s"),
+    wordings: dict[str, tuple[str, str]] = {
+        Action.CREATED: (_("New contact: %(identifiers)s"), _("New contact")),
+        Action.LINKED: (_("Linked %(identifiers)s"), _("Linked an identifier")),
+        Action.UNLINKED: (_("Removed %(identifiers)s"), _("Removed an identifier")),
+        Action.SPLIT: (_("Split %(identifiers)s off as another contact"), _("Split off another contact")),
+        Action.MERGED: (_("Merged with the contact %(identifiers)s"), _("Merged with another contact")),
+        Action.UNMERGED: (_("Separated again from %(identifiers)s"), _("A merge was undone")),
     }
-    return wordings[action] % {"identifiers": ", ".join(map(_describe_identifier, identifiers))}
+    full, bare = wordings[action]
+    return full % {"identifiers": _list(identifiers)} if identifiers else bare
+
+
+def identifiers_told(entry: LeadHistory) -> list[dict[str, Any]]:
+    """Those that a sentence about the change names."""
+    takes_away = entry.action in (Action.UNLINKED, Action.SPLIT, Action.UNMERGED)
+    return lost_identifiers(entry) if takes_away else gained_identifiers(entry)
+
+
+def describe_suggestion(suggestion: MergeSuggestion) -> str:
+    wordings: dict[str, str] = {
+        Reason.CLAIM: _("One of them only typed an address that is the other's: %(identifiers)s."),
+        Reason.DIFFERENT_EXTERNAL: _(
+            "They share an address but have different customer ids: %(identifiers)s."
+        ),
+        Reason.DIFFERENT_TELEGRAM: _(
+            "They share an address but have different Telegram ids: %(identifiers)s."
+        ),
+        Reason.KEPT_APART: _("They were kept apart, but a message named them both: %(identifiers)s."),
+    }
+    identifiers = suggestion.evidence["identifiers"]
+    if suggestion.reason == Reason.CLAIM:
+        identifiers = [each | {"claimed": False} for each in identifiers if each["claimed"]] or identifiers
+    return wordings[suggestion.reason] % {"identifiers": _list(identifiers)}
+
+
+def describe_evidence(evidence: dict[str, Any]) -> str:
+    identifiers = _list(evidence.get("identifiers", []))
+    if "line" in evidence:
+        return _("Line %(line)d of a CSV file had %(identifiers)s.") % {
+            **evidence,
+            "identifiers": identifiers,
+        }
+    if identifiers:
+        return _("These came together: %(identifiers)s.") % {"identifiers": identifiers}
+    return _("Decided by a person.")
+
+
+def _describe(entry: LeadHistory, stages: dict[str, str]) -> str:
+    if entry.action == Action.NAMED:
+        return _("Named %(name)s") % {"name": label_of(entry.after)}
+    if entry.action == Action.KEPT_APART:
+        return _("Marked as not the same as another contact")
+    if entry.action == Action.EDITED:
+        return "; ".join(_describe_edits(entry, stages)) or _("Edited")
+    if merge := entry.merge:
+        is_winner = entry.lead_id == merge.winner_id
+        other = {"other": label_of(merge.loser_before if is_winner else merge.winner_before)}
+        if entry.action == Action.UNMERGED:
+            return _("Undid the merge with %(other)s") % other
+        return (_("Merged with %(other)s") if is_winner else _("Merged into %(other)s")) % other
+    return describe_identification(entry.action, identifiers_told(entry))
+
+
+def _describe_edits(entry: LeadHistory, stages: dict[str, str]) -> Iterable[str]:
+    before, after = fields_of(entry.before or entry.after), fields_of(entry.after)
+    for name in before | after:
+        if name not in after:
+            yield _("Cleared %(field)s") % {"field": field_label(name)}
+        elif before.get(name) != after[name]:
+            value = stages.get(after[name], "…") if name == "stageId" else after[name]
+            yield _("Set %(field)s to “%(value)s”") % {"field": field_label(name), "value": value}
+
+
+def _list(identifiers: list[dict[str, Any]]) -> str:
+    return ", ".join(map(_describe_identifier, identifiers))
 
 
 def _describe_identifier(identifier: dict[str, Any]) -> str:

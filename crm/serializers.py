@@ -1,16 +1,144 @@
+"""Leads, their history and their merges in JSON."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from core.api import fields
-from crm.identifiers import IdentifierType
+from accounts.callers import access
+from accounts.models import Organization
+from core import limits
+from core.api.fields import Choice, Flag, Id, Text, Time
+from core.errors import Invalid
+from crm.fields import Fields, attribute_fields
+from crm.identifiers import Identifier, IdentifierType, read_typed
+from crm.models import LeadHistory, MergeSuggestion, Pipeline, Stage
+from crm.pipelines import first_stage
+from crm.sentences import describe_suggestion
+from crm.suggestions import Suggested
 
 
 class IdentifierSerializer(serializers.Serializer):
-    type = fields.Choice(IdentifierType.values)
-    value = serializers.CharField()
-    claimed = serializers.BooleanField()
+    type = Choice(IdentifierType.values)
+    value = Text(max_length=limits.IDENTIFIER_CHARACTERS)
+    claimed = Flag(default=False)
 
 
 class LeadSummarySerializer(serializers.Serializer):
     id = serializers.CharField()
     name = serializers.CharField()
     identifiers = IdentifierSerializer(source="ranked_identifiers", many=True)
+
+
+class HeldIdentifierSerializer(IdentifierSerializer):
+    id = serializers.CharField()
+
+
+class LeadSerializer(LeadSummarySerializer):
+    identifiers = HeldIdentifierSerializer(source="ranked_identifiers", many=True)
+    contactPhone = serializers.CharField(source="contact_phone")
+    attributes = serializers.DictField()
+    pipelineId = serializers.CharField(source="stage.pipeline_id")
+    pipeline = serializers.CharField(source="stage.pipeline.name")
+    stageId = serializers.CharField(source="stage_id")
+    stage = serializers.CharField(source="stage.name")
+    mergedIntoId = serializers.CharField(
+        source="merged_into_id",
+        allow_null=True,
+        help_text="Set when the id that was asked for has been merged away. The answer is then the survivor's.",
+    )
+    createdAt = Time(source="created_at")
+
+
+class AttributesField(serializers.DictField):
+    child = serializers.JSONField(allow_null=True)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        attributes = {name.strip(): value for name, value in super().to_internal_value(data).items()}
+        for name, value in attributes.items():
+            if not 0 < len(name) <= limits.ATTRIBUTE_NAME_CHARACTERS:
+                raise serializers.ValidationError(
+                    f"A name has 1 to {limits.ATTRIBUTE_NAME_CHARACTERS} characters."
+                )
+            if isinstance(value, dict | list):
+                raise serializers.ValidationError({name: ["Must be text, a number, true, false or null."]})
+            if len(str(value)) > limits.ATTRIBUTE_VALUE_CHARACTERS:
+                raise serializers.ValidationError(
+                    {name: [f"At most {limits.ATTRIBUTE_VALUE_CHARACTERS} characters."]}
+                )
+        return attributes
+
+
+class LeadChangeSerializer(serializers.Serializer):
+    name = Text(max_length=limits.NAME_CHARACTERS, required=False, allow_blank=True, allow_null=True)
+    contactPhone = Text(max_length=limits.NAME_CHARACTERS, required=False, allow_blank=True, allow_null=True)
+    attributes = AttributesField(required=False, help_text="Those left out stay. Null removes one.")
+    stageId = Id(required=False)
+    pipelineId = Id(required=False, help_text="Without `stageId`: this pipeline's first stage.")
+    identifiers: Any = serializers.ListSerializer(
+        child=IdentifierSerializer(),
+        required=False,
+        max_length=limits.IDENTIFIERS_PER_MESSAGE,
+        help_text="Added or confirmed. None is removed.",
+    )
+
+
+def read_change(organization: Organization, data: dict[str, Any]) -> tuple[Fields, list[Identifier]]:
+    """From what `LeadChangeSerializer` has validated."""
+    fields: Fields = {name: data[name] for name in ("name", "contactPhone") if name in data}
+    if "pipelineId" in data:
+        pipeline = access(Pipeline.objects.all(), organization, data["pipelineId"], field="pipelineId")
+        fields["stageId"] = first_stage(organization, pipeline.pk).pk
+    if "stageId" in data:
+        stage = access(Stage.objects.all(), organization, data["stageId"], field="stageId")
+        if stage.pipeline_id != data.get("pipelineId", stage.pipeline_id):
+            raise Invalid("This stage is in another pipeline.", field="stageId")
+        fields["stageId"] = stage.pk
+    identifiers = []
+    for index, given in enumerate(data.get("identifiers", [])):
+        try:
+            identifiers.append(read_typed(Identifier(**given), organization.region))
+        except Invalid as refusal:
+            raise Invalid(refusal.message, field=f"identifiers.{index}.value") from None
+    return fields | attribute_fields(data.get("attributes", {})), identifiers
+
+
+class HistorySerializer(serializers.Serializer):
+    id = serializers.CharField(source="entry.id")
+    leadId = serializers.CharField(source="entry.lead_id", help_text="The lead, or one merged into it.")
+    action = Choice(LeadHistory.Action.values, source="entry.action")
+    summary = serializers.CharField(source="sentence")
+    actor = serializers.DictField(source="entry.actor")
+    evidence = serializers.DictField(source="entry.evidence")
+    before = serializers.DictField(source="entry.before", allow_null=True)
+    after = serializers.DictField(source="entry.after")
+    mergeId = serializers.CharField(source="entry.merge_id", allow_null=True)
+    createdAt = Time(source="entry.created_at")
+
+
+class MergeSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    winnerId = serializers.CharField(source="winner_id")
+    loserId = serializers.CharField(source="loser_id")
+    actor = serializers.DictField()
+    evidence = serializers.DictField()
+    winnerBefore = serializers.DictField(source="winner_before")
+    loserBefore = serializers.DictField(source="loser_before")
+    createdAt = Time(source="created_at")
+    undoneAt = Time(source="undone_at", allow_null=True)
+
+
+class SuggestionSerializer(serializers.Serializer):
+    id = serializers.CharField(source="suggestion.id")
+    leads = serializers.SerializerMethodField(help_text="The two, the older first.")
+    reason = Choice(MergeSuggestion.Reason.values, source="suggestion.reason")
+    summary = serializers.SerializerMethodField()
+    evidence = serializers.DictField(source="suggestion.evidence")
+    createdAt = Time(source="suggestion.created_at")
+
+    @extend_schema_field(LeadSummarySerializer(many=True))
+    def get_leads(self, suggested: Suggested) -> Any:
+        return LeadSummarySerializer([suggested.older, suggested.newer], many=True).data
+
+    def get_summary(self, suggested: Suggested) -> str:
+        return describe_suggestion(suggested.suggestion)

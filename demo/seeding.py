@@ -13,13 +13,16 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django_scopes import scope
 
+from accounts.callers import Actor, Caller
 from accounts.models import Agent, Membership, Organization, Role, User
 from channels_app.canonical import AuthorType, ContentType, Provider
 from channels_app.models import Channel
+from conversations.contacts import edit_contact
 from conversations.ingest import Ingested
 from conversations.reading import mark_read
 from core import fulltext
 from core.transactions import lock
+from crm.fields import attribute_fields
 from crm.identifiers import Identifier, IdentifierType
 from crm.models import Lead, LeadHistory
 from crm.onboarding import found_organization
@@ -68,6 +71,9 @@ class Seeder:
         colleague = User.objects.create_user("bia@casa-aurora.example", name="Bia")
         Membership.objects.create(organization=organization, user=colleague, role=Role.OPERATOR)
         self.team = [owner, colleague]
+        self.callers = [
+            Caller(organization, Role.ADMIN, Actor("user", each.pk), user=each) for each in self.team
+        ]
         self.channels = {
             (agent.name, provider): Channel.objects.create(
                 organization=organization,
@@ -89,13 +95,14 @@ class Seeder:
 
     def fill(self, conversations: int) -> None:
         names = list(itertools.product(FIRST_NAMES.split(), LAST_NAMES.split()))
-        for index, (first, last) in enumerate(self.chance.sample(names, conversations - 1)):
+        for index, (first, last) in enumerate(self.chance.sample(names, conversations - 2)):
             story = STORIES[(index * 7 + 1) % len(STORIES)]
             # Minutes apart at the top of the list, days apart at its end.
             ends_at = self.now - timedelta(minutes=6 + 5 * index + 1.5 * index**2)
             told = len(story.lines) if index > 30 else self.chance.randint(2, len(story.lines))
             self.tell(story, self.invent_customer(f"{first} {last}", story, index), told, ends_at)
         self.tell_of_marina()
+        self.leave_questions_of_identity()
         self.backdate_leads()
 
     def invent_customer(self, name: str, story: Story, index: int) -> Customer:
@@ -163,6 +170,21 @@ class Seeder:
         for customer, minutes, line in script:
             at = self.now - timedelta(minutes=minutes)
             self.say(customer, line, at, operator=self.team[0], subject="Order 4812")
+
+    def leave_questions_of_identity(self) -> None:
+        """A visitor who types a known email, and a message from nobody."""
+        web, earlier = self.channels["Support", Provider.WEB], self.now - timedelta(minutes=95)
+        claim = Identifier(IdentifierType.EMAIL, "marina@ipe.example", claimed=True)
+        act(Customer("M. Teles", web, "9001", (claim,)), "Is the matching stool back in stock?", at=earlier)
+        act(
+            Customer("", web, "undefined"),
+            "Please call me back about the wardrobe. It is Otávio.",
+            at=earlier,
+        )
+        marina = Lead.objects.get(name="Marina Teles", merged_into=None)
+        edit_contact(
+            self.callers[0], marina.pk, attribute_fields({"Customer since": "2024", "City": "Campinas"})
+        )
 
     def backdate_leads(self) -> None:
         """So that nobody became a contact after their first message."""

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from accounts.pages import MemberRequest
 from conversations.listing import count_unread_threads
+from conversations.orphans import orphans
 from inbox.filters import VIEWS, Filters
 
 # Counting stops here, so that it costs the same in any size of inbox.
@@ -25,16 +28,26 @@ class Link:
 
 def view_links(request: MemberRequest, filters: Filters | None) -> list[Link]:
     """`filters` is None on a page without the list."""
-    counts = {"unread": count_unread_threads(request.caller.organization, most=_MOST_COUNTED + 1)}
-    return [
+    organization = request.caller.organization
+    counts = {"unread": count_unread_threads(organization, most=_MOST_COUNTED + 1)}
+    links = [
         Link(
             view.label,
             reverse("inbox:list") + (filters or Filters({})).in_view(view).query,
             filters is not None and filters.view == view,
-            _capped(counts.get(view.name, 0)),
+            capped(counts.get(view.name, 0)),
         )
         for view in VIEWS
     ]
+    unmatched = reverse("inbox:unmatched")
+    return [
+        *links,
+        Link(_("Unmatched"), unmatched, request.path == unmatched, count_of(orphans(organization))),
+    ]
+
+
+def count_of(rows: QuerySet[Any]) -> str:
+    return capped(rows.values("pk")[: _MOST_COUNTED + 1].count())
 
 
 def render_page(
@@ -43,5 +56,5 @@ def render_page(
     return render(request, template, {"views": view_links(request, None), **context}, status=status)
 
 
-def _capped(count: int) -> str:
+def capped(count: int) -> str:
     return f"{_MOST_COUNTED}+" if count > _MOST_COUNTED else str(count or "")

@@ -3,8 +3,10 @@
 from typing import Any
 
 from conversations.models import Conversation
-from crm.models import Lead, LeadHistory
-from crm.sentences import describe_history
+from crm.history import family_history
+from crm.models import Lead
+from crm.sentences import tell_history
+from crm.suggestions import suggestions_about
 
 _HISTORY_ROWS = 5
 
@@ -15,10 +17,11 @@ def panel_context(conversation: Conversation) -> dict[str, Any]:
     threads = list(
         Conversation.objects.filter(lead=lead, merged_into=None).select_related("agent").order_by("id")
     )
-    history = LeadHistory.objects.filter(lead=lead).order_by("-id")[:_HISTORY_ROWS]
+    history = family_history(lead).order_by("-created_at", "-id")[:_HISTORY_ROWS]
     return {
         "lead": lead,
         "agent": next((thread.agent for thread in threads if thread.pk == conversation.pk), None),
         "other_threads": [thread for thread in threads if thread.pk != conversation.pk],
-        "history": [(describe_history(entry), entry.created_at) for entry in history],
+        "history": tell_history(list(history)),
+        "suggestions": suggestions_about(lead),
     }

@@ -11,6 +11,7 @@ from rest_framework import serializers
 
 from accounts.pages import MemberRequest, member_page
 from conversations import reading
+from conversations.erasure import redact_message
 from conversations.listing import with_summary
 from conversations.models import Conversation
 from conversations.threads import access_conversation
@@ -86,7 +87,11 @@ def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
     changed = list(
         _items(conversation).filter(Q(arrival__gt=since) | Q(revision__gt=since))[: limits.PAGE_ROWS]
     )
-    if conversation.pk != conversation_id or len(changed) == limits.PAGE_ROWS:
+    if (
+        conversation.pk != conversation_id
+        or len(changed) == limits.PAGE_ROWS
+        or since < conversation.reset_version
+    ):
         return _render_window(request, context | _newest_window(conversation))
     changed.sort(key=lambda item: item.sort_key)
     return _render_window(request, context | _window(conversation, changed) | {"mode": "patch"})
@@ -100,6 +105,15 @@ def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
     conversation, _ = reading.mark_read(request.caller.organization, conversation_id, only=shown)
     row = row_of(with_summary(Conversation.objects.all()).get(pk=conversation.pk))
     return render(request, "inbox/_list.html#row", {"row": row, "filters": Filters.read(request.GET)})
+
+
+@require_POST
+@member_page
+def redact(request: MemberRequest, message_id: str) -> HttpResponse:
+    is_orphan = redact_message(request.caller, message_id).conversation_id is None
+    return HttpResponse(
+        status=204, headers={"HX-Refresh": "true"} if is_orphan else {"HX-Trigger": "changed"}
+    )
 
 
 def _opening_window(conversation: Conversation) -> dict[str, Any]:

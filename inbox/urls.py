@@ -1,15 +1,18 @@
 from django.urls import path
 
-from inbox import composer, listing, thread
+from inbox import composer, listing, thread, unmatched
 
 app_name = "inbox"
 urlpatterns = [
     path("inbox", listing.list_page, name="list"),
     path("inbox/rows", listing.rows, name="rows"),
+    path("inbox/unmatched", unmatched.unmatched_page, name="unmatched"),
     path("inbox/<id:conversation_id>", thread.thread_page, name="thread"),
     path("inbox/<id:conversation_id>/items", thread.items, name="items"),
     path("inbox/<id:conversation_id>/changes", thread.changes, name="changes"),
     path("inbox/<id:conversation_id>/read", thread.read, name="read"),
     path("inbox/<id:conversation_id>/reply", composer.reply, name="reply"),
     path("inbox/messages/<id:message_id>/retry", composer.retry, name="retry"),
+    path("inbox/messages/<id:message_id>/redact", thread.redact, name="redact"),
+    path("inbox/messages/<id:message_id>/bind", unmatched.bind, name="bind"),
 ]

@@ -1,10 +1,13 @@
 """Every route, as each kind of caller. A route that is missing from the table fails the first test."""
 
+import itertools
+import json
 import re
 from dataclasses import dataclass
 
 import pytest
 from django.contrib import admin
+from django.contrib.admin.utils import quote
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 from django.test import Client
@@ -13,7 +16,7 @@ from django.urls import URLResolver, get_resolver, resolve, reverse
 
 from accounts.models import Organization, User
 from channels_app.models import Channel
-from tests.support.business import Api, ok, run_jobs
+from tests.support.business import ANA, Api, identifier, ok, run_jobs
 from tests.support.stand_in import Answer
 
 
@@ -29,7 +32,7 @@ class Case:
 
     @property
     def expected(self):
-        names_our_row = "{" in self.request or "{" in str(self.body)[1:]
+        names_our_row = "{" in self.request or re.search(r"\{\w+\}", str(self.body))
         return {
             "owner": self.owner,
             "operator": self.operator or self.owner,
@@ -48,6 +51,10 @@ def admins(request, status=200, body=None):
 
 def text_file():
     return SimpleUploadedFile("a.txt", b"words", "text/plain")
+
+
+def contacts_file():
+    return SimpleUploadedFile("a.csv", b"name,email\nAna Private,a@mail.example", "text/csv")
 
 
 CHANNEL = {
@@ -95,6 +102,62 @@ CASES = [
     admins("GET /api/tokens"),
     admins("POST /api/tokens", 201, {"name": "Bot", "agentId": "{agent}"}),
     admins("DELETE /api/tokens/{token}", 204),
+    admins("POST /api/messages/{failed}/redact"),
+    Case("GET /api/leads"),
+    Case("POST /api/leads", 201, {"name": "New"}),
+    admins("GET /api/leads/export"),
+    Case("GET /api/leads/{lead}"),
+    Case("PATCH /api/leads/{lead}", 200, {"name": "Renamed"}),
+    admins("DELETE /api/leads/{lead}", 204),
+    admins("GET /api/leads/{lead}/export"),
+    Case("GET /api/leads/{lead}/history"),
+    Case("POST /api/leads/{lead}/identifiers", 201, {"type": "EMAIL", "value": "new@mail.example"}),
+    Case("DELETE /api/leads/{lead}/identifiers/{identifier}", 204),
+    Case("POST /api/leads/{lead}/split", 201, {"identifierIds": ["{identifier}"]}),
+    Case("GET /api/leads/{lead}/merge?leadId={visitor}"),
+    Case("POST /api/leads/{lead}/merge", 201, {"leadId": "{visitor}"}),
+    Case("GET /api/merges"),
+    Case("POST /api/merges/{merge}/undo"),
+    Case("GET /api/merge-suggestions"),
+    Case("POST /api/merge-suggestions/{suggestion}/dismiss", 204),
+    Case("GET /api/pipelines"),
+    admins("POST /api/pipelines", 201, {"name": "Trade", "stages": [{"name": "New"}]}),
+    admins("PATCH /api/pipelines/{pipeline}", 200, {"name": "Renamed"}),
+    admins("DELETE /api/pipelines/{pipeline}", 204),
+    admins("GET /api/blocked-identifiers"),
+    admins("POST /api/blocked-identifiers", 201, {"type": "EMAIL", "value": "form@site.example"}),
+    admins("DELETE /api/blocked-identifiers/{blocked}", 204),
+    Case("GET /contacts"),
+    Case("GET /contacts/picker?search=ana"),
+    Case("GET /contacts/new"),
+    Case("POST /contacts/new", 302, {"name": "New"}),
+    Case("GET /contacts/suggestions"),
+    Case("POST /contacts/suggestions/{suggestion}/dismiss"),
+    Case("GET /contacts/merges"),
+    Case("POST /contacts/merges/{merge}/undo"),
+    admins("GET /contacts/import"),
+    admins("POST /contacts/import", 302, lambda: {"file": contacts_file()}),
+    admins("GET /contacts/import/{import}"),
+    admins("POST /contacts/import/{import}", 302),
+    admins("GET /contacts/import/{import}/refused"),
+    Case("GET /contacts/{lead}"),
+    Case("POST /contacts/{lead}", 302, {"name": "Renamed"}),
+    Case("POST /contacts/{lead}/identifiers", 302, {"remove": "{identifier}"}),
+    Case("GET /contacts/{lead}/split"),
+    Case("POST /contacts/{lead}/split", 302, {"identifier": "{identifier}", "since": ""}),
+    admins("GET /contacts/{lead}/erase"),
+    admins("POST /contacts/{lead}/erase", 302, {"confirmed": "{lead}"}),
+    Case("GET /contacts/{lead}/merge"),
+    Case("GET /contacts/{lead}/merge?lead={visitor}"),
+    Case("POST /contacts/{lead}/merge?lead={visitor}", 302),
+    admins("GET /settings/pipelines"),
+    admins("POST /settings/pipelines", 302, {"name": "Trade"}),
+    admins("POST /settings/pipelines/{pipeline}", 302, {"delete": "1"}),
+    admins("GET /settings/block-list"),
+    admins("POST /settings/block-list", 302, {"remove": "{blocked}"}),
+    Case("GET /inbox/unmatched"),
+    Case("POST /inbox/messages/{orphan}/bind", 302, {"lead": "{lead}"}),
+    admins("POST /inbox/messages/{failed}/redact", 204),
     Case("GET /inbox"),
     Case("GET /inbox/rows"),
     Case("GET /inbox/{thread}"),
@@ -116,7 +179,15 @@ def ids(shop, whatsapp, evolution):
     Organization.objects.filter(pk=shop.id).update(is_demo=True)
     simulated = {"agent": shop.agent, "provider": "EVOLUTION", "name": "Demo", "mode": "simulated"}
     Channel.objects.create(organization=shop.organization, **simulated)
+    pipeline = {"name": "Old", "stages": [{"name": "New"}]}
     return {
+        "visitor": shop.ingest(by="VISITOR:1", claims=[ANA]).lead,
+        "suggestion": shop.suggestions()[0]["id"],
+        "identifier": shop.lead(ana.lead)["identifiers"][0]["id"],
+        "merge": shop.merge(ana.lead, shop.ingest(by="ana@mail.example", sentAt="2026-01-01T00:00:00Z").lead),
+        "pipeline": ok(shop.api.post("/api/pipelines", pipeline), 201)["id"],
+        "blocked": ok(shop.api.post("/api/blocked-identifiers", identifier("no@mail.example")), 201)["id"],
+        "import": shop.browser().post("/contacts/import", {"file": contacts_file()}).url.split("/")[-1],
         "organization": shop.id,
         "agent": shop.agent.pk,
         "channel": whatsapp.id,
@@ -135,10 +206,7 @@ def send(client, case, ids):
     method, path = case.request.format(**ids).split()
     if callable(case.body):
         return client.post(path, case.body())
-    body = {
-        key: value.format(**ids) if isinstance(value, str) else value
-        for key, value in (case.body or {}).items()
-    }
+    body = json.loads(re.sub(r"\{(\w+)\}", lambda name: ids[name[1]], json.dumps(case.body or {})))
     if method == "GET":
         return client.get(path)
     options = {"content_type": "application/json"} if path.startswith("/api/") else {}
@@ -171,20 +239,21 @@ def test_the_table_has_every_route_and_method():
             )
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.request)
-def test_route(case, ids, shop, rival):
+@pytest.mark.parametrize("cases", [CASES[start::4] for start in range(4)], ids=list("abcd"))
+def test_routes(cases, ids, shop, rival):
     callers = {
         "stranger": Client(),
         "outsider": rival.browser(),
         "operator": shop.browser(shop.add_member()),
         "owner": shop.browser(),
     }
-    for who, client in callers.items():
+    for case, (who, client) in itertools.product(cases, callers.items()):
         with transaction.atomic():
             response = send(client, case, ids)
-            assert response.status_code == case.expected[who], (who, response.getvalue()[:300])
+            content = response.getvalue()
+            assert response.status_code == case.expected[who], (case.request, who, content[:300])
             if who in ("stranger", "outsider"):
-                assert not re.search(b"Our secret|Ana Private|Shop phone", response.getvalue())
+                assert not re.search(b"Our secret|Ana Private|Shop phone", content), (case.request, who)
             transaction.set_rollback(True)
 
 
@@ -196,5 +265,7 @@ def test_django_admin_is_for_superusers(shop, ids):
     superuser = shop.browser(User.objects.create_superuser("root@team.example"))
     for model in admin.site._registry:
         path = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
-        ok(superuser.get(path, {"q": "a"}))
+        ok(superuser.get(path, {"q": "ana"}))
+        for row in ok(superuser.get(path)).context["cl"].result_list[:1]:
+            ok(superuser.get(f"{path}{quote(row.pk)}/change/"))
         assert shop.browser().get(path).status_code == Client().get(path).status_code == 302

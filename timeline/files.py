@@ -19,6 +19,7 @@ from channels_app.adapters.reading import bare_media_type, present
 from channels_app.canonical import ContentType, Media
 from core import limits
 from core.errors import Invalid, TooLarge
+from core.storage import delete_stored
 from timeline.models import Attachment, Item
 from timeline.parts import Part, own_file_id
 
@@ -114,6 +115,16 @@ def content_type_of(attachments: list[Attachment]) -> ContentType:
     return next(
         (kind for kind, types in kinds.items() if attachments[0].media_type in types), ContentType.DOCUMENT
     )
+
+
+def discard(attachments: QuerySet[Attachment]) -> None:
+    """With their stored files and the uploads they were made from, unless another message has the same."""
+    names = set(attachments.exclude(file="").values_list("file", flat=True))
+    attachments.delete()
+    sharing = Attachment.objects.filter(file__in=names)
+    names -= set(sharing.exclude(item=None).values_list("file", flat=True))
+    sharing.filter(file__in=names).delete()
+    delete_stored(names)
 
 
 def drop_unused_uploads() -> None:

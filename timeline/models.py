@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import ClassVar, Self
 
@@ -12,10 +13,11 @@ from channels_app.canonical import AuthorType, ContentType, DeliveryStatus, Dire
 from channels_app.models import Channel, Delivery
 from core import fulltext
 from core.ids import IdField
-from crm.identifiers import Identifier, IdentifierType
+from crm.identifiers import Identifier, IdentifierType, stored_spellings
 
 # The one order of a thread, in the inbox, the API and the context.
 THREAD_ORDER = ("position", "provider", "id")
+PUBLIC_MESSAGE = Q(type="message", visibility="public")
 UNREAD = Q(direction="INBOUND", read_at__isnull=True)
 
 _CLOCK_TOLERANCE = timedelta(minutes=5)
@@ -53,6 +55,8 @@ class Item(TenantModel):
     user = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
     agent = models.ForeignKey(Agent, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
     deleted_at = models.DateTimeField(null=True)
+    # Unlike one that its sender deleted, a redacted message keeps no words.
+    redacted = models.BooleanField(default=False)
 
     # See `place`. It never changes.
     position = models.DateTimeField()
@@ -75,6 +79,8 @@ class Item(TenantModel):
     identifier_type = models.CharField(max_length=16, choices=IdentifierType, blank=True)
     identifier_value = models.TextField(blank=True)
     address = models.TextField(blank=True)
+    # A person said that this address is no longer the contact's, so no reply may go to it.
+    address_withdrawn = models.BooleanField(default=False)
     delivery_status = models.CharField(max_length=16, choices=DeliveryStatus, blank=True)
     failure_reason = models.TextField(blank=True)
     # Digests of a reply's Idempotency-Key and of what was asked under it.
@@ -137,6 +143,14 @@ class Item(TenantModel):
         labels = [part.get(name) for part in self.parts for name in ("filename", "name", "address")]
         words = fulltext.split_words(" ".join([self.text, *(x[:200] for x in labels if isinstance(x, str))]))
         self.search = fulltext.vector(self.organization_id, words) if words and not self.deleted_at else None
+
+
+def came_through(identifiers: Iterable[Identifier]) -> Q:
+    """Items that came through one of these, or went to it."""
+    either = Q(pk__in=[])
+    for each in identifiers:
+        either |= Q(identifier_type=each.type, identifier_value__in=stored_spellings(each))
+    return either
 
 
 class MessageManager(models.Manager["Message"]):

@@ -1,7 +1,7 @@
 """What every provider's adapter offers. An adapter translates; it leaves the database to the services."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -95,6 +95,10 @@ class Adapter(Sender):
     @abstractmethod
     def to_canonical(self, body: bytes, channel_id: str) -> list[Event]:
         """Pure. Raises `Invalid` only for a body that is not in the provider's format at all."""
+
+    def addresses_in(self, body: bytes) -> Iterable[Identifier]:
+        """The people named in parts of a body that give no canonical message, for erasure to find."""
+        return ()
 
     @abstractmethod
     def fetch_media(self, config: Config, source: dict[str, Any]) -> File: ...

@@ -65,7 +65,9 @@ class IngestSerializer(serializers.Serializer):
 
 class IngestedSerializer(serializers.Serializer):
     conversationId = serializers.CharField(source="conversation_id", allow_null=True)
-    messageId = serializers.CharField(source="message_id")
+    messageId = serializers.CharField(
+        source="message_id", allow_null=True, help_text="Null if it was erased."
+    )
     leadId = serializers.CharField(source="lead_id", allow_null=True)
 
 

@@ -7,13 +7,15 @@ from accounts.api_base import OrganizationView
 from channels_app.canonical import AuthorType
 from conversations import reading
 from conversations.api.shapes import MessageSerializer
-from conversations.orphans import bind_orphan, orphans
+from conversations.erasure import redact_message
+from conversations.orphans import bind_orphan, bind_to_new_lead, orphans
 from conversations.replies import Draft, retry_reply, write_reply
 from conversations.threads import access_conversation
 from core.api.fields import Choice, Id, MessageText
 from core.api.plumbing import LimitQuery, PageQuery, page_response, page_schema, validated
 from core.errors import Invalid
 from core.paging import page_newest_first
+from crm.serializers import LeadChangeSerializer, read_change
 from timeline.models import Visibility
 from timeline.parts import PartsField
 
@@ -45,7 +47,8 @@ class ReplySerializer(serializers.Serializer):
 
 
 class BindSerializer(serializers.Serializer):
-    leadId = Id()
+    leadId = Id(required=False)
+    lead = LeadChangeSerializer(required=False, help_text="Instead of `leadId`: a new lead.")
 
 
 class MessagesView(OrganizationView):
@@ -111,5 +114,19 @@ class BindView(OrganizationView):
         summary="Put an orphan in a lead's thread", request=BindSerializer, responses=MessageSerializer
     )
     def post(self, request: Request, message_id: str) -> Response:
-        lead_id = validated(BindSerializer, request.data)["leadId"]
-        return Response(MessageSerializer(bind_orphan(self.caller, message_id, lead_id)).data)
+        data = validated(BindSerializer, request.data)
+        if ("leadId" in data) == ("lead" in data):
+            raise Invalid("Give either `leadId` or `lead`.", field="leadId")
+        if "lead" in data:
+            message = bind_to_new_lead(
+                self.caller, message_id, *read_change(self.caller.organization, data["lead"])
+            )
+        else:
+            message = bind_orphan(self.caller, message_id, data["leadId"])
+        return Response(MessageSerializer(message).data)
+
+
+class RedactView(OrganizationView):
+    @extend_schema(summary="Remove a message's content, for good", request=None, responses=MessageSerializer)
+    def post(self, request: Request, message_id: str) -> Response:
+        return Response(MessageSerializer(redact_message(self.caller, message_id)).data)

@@ -38,6 +38,7 @@ class MessageSerializer(serializers.Serializer):
     )
     failureReason = TextOrNull(source="failure_reason")
     imported = serializers.BooleanField()
+    redacted = serializers.BooleanField()
     sentAt = Time(source="sent_at", allow_null=True)
     createdAt = Time(source="created_at")
     readAt = Time(source="read_at", allow_null=True)
@@ -82,6 +83,7 @@ class ConversationSerializer(serializers.Serializer):
 
 class ContextLeadSerializer(LeadSummarySerializer):
     phone_known = serializers.BooleanField()
+    attributes = serializers.DictField()
     pipeline = serializers.CharField(source="stage.pipeline.name")
     stage = serializers.CharField(source="stage.name")
 

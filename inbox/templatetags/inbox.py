@@ -1,6 +1,7 @@
 import re
 import zlib
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from django import template
 from django.utils import timezone
@@ -10,7 +11,9 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from channels_app.canonical import Provider
+from crm.fields import as_typed
 from crm.models import Lead
+from crm.sentences import describe_evidence, describe_suggestion, label_of
 
 register = template.Library()
 
@@ -66,3 +69,14 @@ def day_name(day: date) -> str:
     today = timezone.localdate()
     names = {today: _("Today"), today - timedelta(days=1): _("Yesterday")}
     return names.get(day) or date_format(day, "l, j F" if day.year == today.year else "j F Y")
+
+
+@register.filter
+def pairs(attributes: dict[str, Any]) -> list[tuple[str, str]]:
+    """In a template, `.items` would give the attribute that is called "items"."""
+    return [(name, as_typed(attributes[name])) for name in sorted(attributes, key=str.casefold)]
+
+
+register.filter("suggestion_reason", describe_suggestion)
+register.filter("grounds", describe_evidence)
+register.filter("snapshot_label", label_of)

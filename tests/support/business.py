@@ -130,6 +130,28 @@ class Business:
     def reply(self, thread, text="Olá", **fields):
         return ok(self.api.post(f"/api/conversations/{thread}/messages", {"text": text, **fields}), 201)
 
+    def lead(self, lead_id):
+        return ok(self.api.get(f"/api/leads/{lead_id}"))
+
+    def leads(self, **query):
+        return self.api.items("/api/leads", **query)
+
+    def values(self, lead_id):
+        """Its identifiers, a claimed one with a question mark."""
+        return sorted(each["value"] + "?" * each["claimed"] for each in self.lead(lead_id)["identifiers"])
+
+    def edit(self, lead_id, **changes):
+        return ok(self.api.patch(f"/api/leads/{lead_id}", changes))
+
+    def merge(self, winner, loser, **keep):
+        return ok(self.api.post(f"/api/leads/{winner}/merge", {"leadId": loser, "keep": keep}), 201)["id"]
+
+    def undo(self, merge_id):
+        return ok(self.api.post(f"/api/merges/{merge_id}/undo"))
+
+    def suggestions(self):
+        return self.api.items("/api/merge-suggestions")
+
     def connect(self, evolution, agent=None, **config):
         usual = {"baseUrl": evolution.url, "instance": evolution.INSTANCE, "apiKey": evolution.KEY}
         channel = {"provider": "EVOLUTION", "name": "Shop phone", "agentId": (agent or self.agent).pk}

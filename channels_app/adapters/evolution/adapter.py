@@ -5,7 +5,7 @@ import hmac
 import mimetypes
 import re
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rest_framework import serializers
@@ -27,6 +27,7 @@ SECRET_HEADER = "X-Webhook-Secret"
 
 # Works on the bytes, so that it also covers a body that is not valid JSON.
 _API_KEY = re.compile(rb'(?<!\\)("apikey"\s*:\s*")(?:[^"\\]|\\.)*+', re.IGNORECASE)
+_JID = re.compile(rb'(?<!"sender":)(?<!"sender": )"([0-9]{1,32}(?::[0-9]{1,5})?@[a-z.]{1,20})"')
 # Files travel as base64, which is a third larger.
 _FILE_LIMITS = {"max_bytes": limits.FILE_BYTES * 4 // 3 + limits.MEGABYTE, "seconds": 120}
 # WhatsApp shows only these as pictures or films; anything else travels as a document.
@@ -57,6 +58,9 @@ class EvolutionAdapter(base.Adapter):
 
     def to_canonical(self, body: bytes, channel_id: str) -> list[Event]:
         return evolution_to_canonical(parse_json(body), channel_id)
+
+    def addresses_in(self, body: bytes) -> Iterable[Identifier]:
+        return filter(None, (from_jid(jid.decode()) for jid in set(_JID.findall(body))))
 
     def send(self, config: base.Config, message: base.OutgoingMessage) -> base.Receipt:
         number = _number(message.to)

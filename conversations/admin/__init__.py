@@ -1,0 +1,3 @@
+from conversations.admin import leads, threads
+
+__all__ = ["leads", "threads"]

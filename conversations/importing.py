@@ -1,0 +1,80 @@
+"""Importing the rows of a contacts file, through the resolver."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from accounts.callers import Actor
+from accounts.models import Organization
+from conversations.identity import announce, identify
+from core.errors import Invalid
+from core.transactions import restartable
+from crm.editing import edit_fields
+from crm.history import Cause
+from crm.sheets.reading import RawRow, Sheet
+from crm.sheets.rows import Contact, RowReader
+
+OUTCOMES = {
+    "created": gettext_lazy("new"),
+    "updated": gettext_lazy("updated"),
+    "unchanged": gettext_lazy("unchanged"),
+    "conflicted": gettext_lazy("sharing an address with another person"),
+    "refused": gettext_lazy("refused"),
+}
+# A message for one of a batch's contacts waits until it commits.
+_BATCH_ROWS = 25
+
+
+@dataclass(frozen=True)
+class Result:
+    line: int
+    outcome: str
+    cause: str = ""
+
+
+class Importer:
+    def __init__(self, organization: Organization, sheet: Sheet, actor: Actor, *, overwrite: bool) -> None:
+        self.organization, self.sheet, self.actor, self.overwrite = organization, sheet, actor, overwrite
+        self.reader = RowReader(organization, sheet.columns)
+
+    def batches(self, skip: int = 0) -> Iterator[list[RawRow]]:
+        rows = islice(self.sheet.rows(), skip, None)
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            yield batch
+
+    @restartable
+    def import_batch(self, rows: list[RawRow]) -> list[Result]:
+        return self.import_rows(rows)
+
+    def import_rows(self, rows: list[RawRow]) -> list[Result]:
+        """Inside a `restartable`."""
+        results = []
+        for row in rows:
+            try:
+                contact = self.reader.read(row)
+                with transaction.atomic():
+                    results.append(
+                        Result(row.line, self._store(contact, Cause(self.actor, {"line": row.line})))
+                    )
+            except Invalid as refusal:
+                results.append(Result(row.line, "refused", refusal.message))
+        return results
+
+    def _store(self, contact: Contact, cause: Cause) -> str:
+        name = contact.fields.get("name", "")
+        resolution = identify(self.organization, contact.identifiers, cause, name=name, fields=contact.fields)
+        if resolution is None:
+            raise Invalid(_("The row's addresses are the business's own, or on its block list."))
+        changes = resolution.changes
+        if not resolution.created:
+            changes = changes + edit_fields(
+                resolution.lead, contact.fields, cause, only_empty=not self.overwrite
+            )
+            announce(changes)
+        if resolution.conflicted:
+            return "conflicted"
+        return "created" if resolution.created else "updated" if changes else "unchanged"

@@ -1,0 +1,142 @@
+"""Taking a merge back. `conversations.folding` divides the threads in the same transaction."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from core.errors import Conflict
+from crm import history, suggestions
+from crm.fields import fields_of, set_fields
+from crm.guards import keep_apart
+from crm.history import Cause, Snapshot, key_of
+from crm.identifiers import Identifier, IdentifierType
+from crm.leads import lock_with_identifiers, owner_of, survivor_of
+from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSuggestion, Stage
+from crm.sentences import label_of
+
+Action = LeadHistory.Action
+
+
+def later_merges(merge: LeadMerge) -> list[LeadMerge]:
+    """Those that built on this one, in the order in which they must be undone."""
+    later, lead_id, since = [], merge.winner_id, merge.pk
+    while True:
+        standing = LeadMerge.objects.filter(
+            Q(winner=lead_id) | Q(loser=lead_id), undone_at=None, pk__gt=since
+        )
+        later += list(standing.order_by("id"))
+        if not later or later[-1].loser_id != lead_id:
+            return later[::-1]
+        lead_id, since = later[-1].winner_id, later[-1].pk
+
+
+def undo_merge(merge: LeadMerge, cause: Cause) -> tuple[LeadHistory, LeadHistory]:
+    """Takes its own locks, inside a `restartable`. Returns the winner's history entry and the loser's."""
+    earlier = [*merge.winner_before["identifiers"], *merge.loser_before["identifiers"]]
+    [winner] = lock_with_identifiers(
+        survivor_of(merge.winner), also=[Identifier(row["type"], row["value"]) for row in earlier]
+    )
+    merge.refresh_from_db()
+    _check_undoable(merge)
+    loser = Lead.objects.select_for_update(no_key=True).get(pk=merge.loser_id)
+    winner_now, loser_now = history.snapshot(winner), history.snapshot(loser)
+
+    _restore_fields(winner, merge, winner_now)
+    returning = _follow_loser(winner, loser, merge)
+    ContactIdentifier.objects.filter(lead=winner, key__in=returning).update(lead=loser)
+    _restore_dropped(merge, {key_of(row) for row in winner_now["identifiers"]})
+    loser.merged_into = None
+    winner_after, loser_after = history.save_lead(winner), history.save_lead(loser)
+    merge.undone_at = timezone.now()
+    merge.save(update_fields=["undone_at"])
+    keep_apart(winner, loser)
+    suggestions.between(winner.pk, loser.pk).update(state=MergeSuggestion.State.DISMISSED)
+    return (
+        history.record(winner, Action.UNMERGED, cause, before=winner_now, after=winner_after, merge=merge),
+        history.record(loser, Action.UNMERGED, cause, before=loser_now, after=loser_after, merge=merge),
+    )
+
+
+def _check_undoable(merge: LeadMerge) -> None:
+    if merge.undone_at:
+        raise Conflict(_("This merge has been undone already."), code="already_undone")
+    if later := later_merges(merge):
+        wording = _("%(loser)s into %(winner)s (%(id)s)")
+        names = (
+            wording
+            % {"loser": label_of(each.loser_before), "winner": label_of(each.winner_before), "id": each.pk}
+            for each in later
+        )
+        refusal = Conflict(
+            _("First undo what was merged later: %(merges)s.") % {"merges": "; ".join(names)},
+            code="later_merge",
+        )
+        refusal.details = {"mergeIds": [each.pk for each in later]}
+        raise refusal
+
+
+def _restore_fields(winner: Lead, merge: LeadMerge, state: Snapshot) -> None:
+    """What the merge changed goes back, unless somebody has changed it again since."""
+    before, after, now = map(fields_of, (merge.winner_before, merge.winner_after, state))
+    restored = {name: before.get(name) for name in after if now.get(name) == after[name]}
+    if not Stage.objects.filter(pk=before["stageId"]).exists():
+        restored.pop("stageId", None)
+    set_fields(winner, restored)
+
+
+def _follow_loser(winner: Lead, loser: Lead, merge: LeadMerge) -> set[str]:
+    """The keys of the loser's confirmed identifiers, and of those that came only with them since.
+
+    A WhatsApp id learnt from the loser's phone is the loser's, and so is a name.
+    """
+    keys = _confirmed(merge.loser_before["identifiers"])
+    since = LeadHistory.objects.filter(lead=winner, action__in=[Action.LINKED, Action.NAMED])
+    merged = LeadHistory.objects.get(lead=winner, merge=merge)
+    for entry in since.filter(pk__gt=merged.pk).order_by("id"):
+        before = entry.before or {}
+        known_by = _confirmed(entry.evidence["identifiers"]) & _confirmed(before["identifiers"])
+        if known_by and known_by <= keys:
+            keys |= set(map(key_of, history.gained_identifiers(entry)))
+            if not before["name"] and winner.name == entry.after["name"]:
+                loser.name, winner.name = loser.name or winner.name, ""
+    return keys
+
+
+def _restore_dropped(merge: LeadMerge, held_until_now: set[str]) -> None:
+    """Puts back each side's claims, and a customer id that had to yield; not what was removed since."""
+    kept_by_merge = set(map(key_of, merge.winner_after["identifiers"]))
+    winners_own = set(map(key_of, merge.winner_before["identifiers"]))
+    for lead_id, state in ((merge.loser_id, merge.loser_before), (merge.winner_id, merge.winner_before)):
+        rows = ContactIdentifier.objects.filter(lead=lead_id)
+        for row in state["identifiers"]:
+            key = key_of(row)
+            if rows.filter(key=key).exists():
+                continue
+            if row["claimed"] and key in held_until_now:
+                if key not in winners_own:
+                    ContactIdentifier.objects.filter(lead=merge.winner_id, key=key, claimed=True).delete()
+                _recreate(merge, lead_id, row)
+            elif row["type"] == IdentifierType.EXTERNAL and key not in kept_by_merge:
+                is_free = not owner_of(merge.organization_id, key)
+                if is_free and not rows.filter(type=row["type"]).exists():
+                    _recreate(merge, lead_id, row)
+
+
+def _recreate(merge: LeadMerge, lead_id: str, row: dict[str, Any]) -> None:
+    facts = {name: row[name] for name in ("type", "value", "address", "claimed")}
+    if not ContactIdentifier.objects.filter(pk=row["id"]).exists():
+        facts["id"] = row["id"]
+    ContactIdentifier.objects.create(
+        organization_id=merge.organization_id,
+        lead_id=lead_id,
+        key=key_of(row),
+        created_at=datetime.fromisoformat(row["createdAt"]),
+        **facts,
+    )
+
+
+def _confirmed(identifiers: list[dict[str, Any]]) -> set[str]:
+    return {key_of(each) for each in identifiers if not each["claimed"]}

@@ -1,0 +1,22 @@
+from django.urls import path
+
+from inbox.contacts import contact, imports, listing, merges
+
+app_name = "contacts"
+urlpatterns = [
+    path("contacts", listing.list_page, name="list"),
+    path("contacts/picker", listing.picker, name="picker"),
+    path("contacts/new", contact.new_page, name="new"),
+    path("contacts/suggestions", merges.suggestions_page, name="suggestions"),
+    path("contacts/suggestions/<id:suggestion_id>/dismiss", merges.dismiss, name="dismiss"),
+    path("contacts/merges", merges.merges_page, name="merges"),
+    path("contacts/merges/<id:merge_id>/undo", merges.undo, name="undo"),
+    path("contacts/import", imports.upload_page, name="upload"),
+    path("contacts/import/<id:import_id>", imports.import_page, name="import"),
+    path("contacts/import/<id:import_id>/refused", imports.refused_rows, name="refused"),
+    path("contacts/<id:lead_id>", contact.contact_page, name="contact"),
+    path("contacts/<id:lead_id>/identifiers", contact.change_identifiers, name="identifiers"),
+    path("contacts/<id:lead_id>/split", contact.split_page, name="split"),
+    path("contacts/<id:lead_id>/erase", contact.erase_page, name="erase"),
+    path("contacts/<id:lead_id>/merge", merges.merge_page, name="merge"),
+]

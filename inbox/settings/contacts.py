@@ -1,0 +1,63 @@
+"""Pipelines and the block list."""
+
+from typing import Any
+
+from django.http import HttpResponse, QueryDict
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from accounts.callers import access
+from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
+from core.api.plumbing import PageQuery, validated
+from core.paging import page_newest_first
+from crm.api import NewBlockSerializer, PipelineSerializer
+from crm.block_list import block_identifier, block_list
+from crm.identifiers import Identifier, IdentifierType
+from crm.pipelines import DEFAULT_STAGES, all_pipelines, delete_pipeline, save_pipeline
+from inbox.navigation import render_page
+
+
+@get_or_post
+@admin_page
+def pipelines_page(request: MemberRequest) -> HttpResponse:
+    organization = request.caller.organization
+    if request.method == "GET":
+        return render_page(request, "settings/pipelines.html", {"pipelines": all_pipelines(organization)})
+    new = {"name": request.POST.get("name"), "stages": [{"name": name} for name in DEFAULT_STAGES]}
+    save_pipeline(organization, None, **validated(PipelineSerializer, new))
+    return go_to(request, request.path)
+
+
+@require_POST
+@admin_page
+def change_pipeline(request: MemberRequest, pipeline_id: str) -> HttpResponse:
+    if "delete" in request.POST:
+        delete_pipeline(request.caller.organization, pipeline_id)
+    else:
+        changes = validated(PipelineSerializer, _read_pipeline(request.POST))
+        save_pipeline(request.caller.organization, pipeline_id, **changes)
+    return go_to(request, reverse("settings:pipelines"), _("Saved."))
+
+
+@get_or_post
+@admin_page
+def block_list_page(request: MemberRequest) -> HttpResponse:
+    organization = request.caller.organization
+    if request.method == "GET":
+        page = page_newest_first(block_list(organization), "created_at", **validated(PageQuery, request.GET))
+        context = {"page": page, "identifier_types": IdentifierType.choices}
+        return render_page(request, "settings/block_list.html", context)
+    if entry_id := request.POST.get("remove"):
+        access(block_list(organization), organization, entry_id).delete()
+    else:
+        block_identifier(organization, Identifier(**validated(NewBlockSerializer, request.POST)))
+    return go_to(request, request.path)
+
+
+def _read_pipeline(form: QueryDict) -> dict[str, Any]:
+    rows = zip(form.getlist("stageId"), form.getlist("stage"), strict=False)
+    stages = [
+        {"name": name} | ({"id": stage_id} if stage_id else {}) for stage_id, name in rows if name.strip()
+    ]
+    return {"name": form.get("name"), "isDefault": "isDefault" in form, "stages": stages}

@@ -1,0 +1,21 @@
+// Rows that can be added, moved and removed, and searches that stand in the address.
+document.addEventListener("click", ({ target }) => {
+  const row = target.closest("[data-row]");
+  if (target.matches("[data-add-row]")) {
+    const template = target.form.querySelector("template");
+    template.before(template.content.cloneNode(true));
+    template.previousElementSibling.querySelector("input:not([type=hidden])").focus();
+  } else if (target.matches("[data-remove-row]")) {
+    // Emptied rather than taken out, so that the server learns what it held.
+    for (const box of row.querySelectorAll("input:not([type=hidden]), textarea")) box.value = "";
+    row.hidden = true;
+  } else if (target.matches("[data-raise-row]")) {
+    const shown = [...target.form.querySelectorAll("[data-row]:not([hidden])")];
+    shown[shown.indexOf(row) - 1]?.before(row);
+    target.focus();
+  }
+});
+
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+  if (detail.successful && target.matches("[data-keep-in-address]")) history.replaceState(null, "", detail.xhr.responseURL);
+});

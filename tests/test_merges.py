@@ -1,0 +1,152 @@
+import pytest
+
+from crm.models import LeadMerge
+from tests.support.business import ANA, ok, refused, rows, run_jobs
+from tests.support.together import together
+
+MAIL, OTHER_MAIL = "ana@mail.example", "bia@mail.example"
+
+
+def test_merge_fills_blanks_follows_choices_and_keeps_old_ids_working(shop):
+    ana, twin = shop.ingest("one", name="Ana"), shop.ingest("two", by=MAIL, name="Ana Lima")
+    shop.edit(ana.lead, attributes={"plan": "gold", "city": "Recife"})
+    shop.edit(twin.lead, attributes={"plan": "free", "cpf": 1}, contactPhone="ext. 4")
+    preview = ok(shop.api.get(f"/api/leads/{ana.lead}/merge", {"leadId": twin.lead}))
+    assert {each["field"] for each in preview["conflicts"]} == {"name", "attributes.plan"}
+    assert preview["moving"] == [
+        {"conversationId": twin.thread, "messageCount": 1, "joinsConversationId": ana.thread}
+    ]
+    before = [shop.lead(ana.lead), shop.lead(twin.lead)]
+
+    merge = shop.merge(ana.lead, twin.lead, name="loser")
+    merged = shop.lead(twin.lead)
+    assert (merged["id"], merged["mergedIntoId"], shop.lead(ana.lead)["mergedIntoId"]) == (
+        ana.lead,
+        ana.lead,
+        None,
+    )
+    assert (merged["name"], merged["contactPhone"]) == ("Ana Lima", "ext. 4")
+    assert merged["attributes"] == {"plan": "gold", "city": "Recife", "cpf": 1}
+    assert shop.texts(twin.thread) == ["one", "two"]
+    assert shop.browser().get(f"/contacts/{twin.lead}").url == f"/contacts/{ana.lead}"
+    history = shop.api.items(f"/api/leads/{twin.lead}/history")
+    assert [each["action"] for each in history] == ["merged", "edited", "edited", "created", "created"]
+    assert history[0]["summary"] == "Merged with Ana Lima"
+
+    assert shop.undo(merge)["undoneAt"]
+    assert [shop.lead(ana.lead), shop.lead(twin.lead)] == before
+    assert refused(shop.api.post(f"/api/merges/{merge}/undo"), 409)["code"] == "already_undone"
+
+
+def test_merges_that_are_refused(shop, rival):
+    one, two, three = (shop.ingest(by=f"VISITOR:{n}x").lead for n in range(3))
+    shop.merge(one, two)
+    for winner, loser, status in [
+        (one, one, 400),
+        (three, two, 409),
+        (two, three, 409),
+        (one, rival.ingest().lead, 404),
+    ]:
+        refused(shop.api.post(f"/api/leads/{winner}/merge", {"leadId": loser}), status)
+    assert len(rows(LeadMerge)) == 1
+
+
+def test_two_customer_ids_need_a_choice_and_both_come_back(shop):
+    one, two = shop.ingest(by=["EXTERNAL:a1", ANA]).lead, shop.ingest(by=["EXTERNAL:b2", ANA]).lead
+    assert "different customer ids" in shop.suggestions()[0]["summary"]
+    refused(shop.api.post(f"/api/leads/{one}/merge", {"leadId": two}), 409, "keep.externalId")
+    merge = shop.merge(one, two, externalId="loser")
+    assert shop.values(one) == [ANA, "b2"] and shop.suggestions() == []
+    shop.undo(merge)
+    assert (shop.values(one), shop.values(two)) == ([ANA, "a1"], ["b2"])
+
+
+def test_undo_sends_later_messages_after_their_identifier_and_keeps_the_pair_apart(shop, whatsapp, evolution):
+    bia, ana = shop.ingest("bia 1", by=OTHER_MAIL), shop.ingest("ana 1", channelId=whatsapp.id)
+    merge = shop.merge(bia.lead, ana.lead)
+    shop.ingest("bia 2", by=OTHER_MAIL)
+    shop.ingest("ana 2", by=[ANA, "WHATSAPP_LID:77"], name="Ana", channelId=whatsapp.id)
+    shop.ingest("ana 3", by="WHATSAPP_LID:77", channelId=whatsapp.id)
+    with_sales = shop.ingest("ana 4", agent=shop.add_agent())
+    answer = shop.reply(bia.thread, "to ana")
+    note = shop.reply(bia.thread, "a note", visibility="private")
+    shop.edit(bia.lead, contactPhone="edited since")
+    open_page = shop.browser().get(f"/inbox/{bia.thread}").context["conversation"].version
+
+    shop.undo(merge)
+    assert shop.texts(bia.thread) == ["bia 1", "bia 2"]
+    assert shop.texts(ana.thread) == ["ana 1", "ana 2", "ana 3", "to ana"]
+    assert ok(shop.api.get(with_sales.url))["lead"]["id"] == ana.lead
+    assert note["id"] in shop.browser().get(f"/inbox/{bia.thread}").text
+    assert (shop.values(ana.lead), shop.lead(ana.lead)["name"]) == ([ANA, "77"], "Ana")
+    assert (shop.lead(bia.lead)["name"], shop.lead(bia.lead)["contactPhone"]) == ("", "edited since")
+    assert (
+        shop.browser().get(f"/inbox/{bia.thread}/changes", {"since": open_page}).context["mode"] == "replace"
+    )
+    # Nothing written in Bia's thread can reach Ana any more.
+    refused(shop.api.post(f"{bia.url}/messages", {"text": "x", "channelId": whatsapp.id}), 409)
+    refused(shop.api.post(f"{bia.url}/messages", {"text": "x", "inReplyTo": answer["id"]}), 409)
+    run_jobs()
+    assert [call.json["text"] for call in evolution.sent] == ["to ana"]
+
+    third = shop.ingest(by="TELEGRAM:5").lead
+    shop.merge(third, ana.lead)
+    assert shop.ingest(by=[ANA, OTHER_MAIL]).lead == third
+    assert shop.lead(bia.lead)["id"] == bia.lead
+
+
+def test_chain_is_undone_from_its_end(shop):
+    a, b, c = (shop.ingest(name, by=f"VISITOR:{name}", name=name) for name in "abc")
+    first, second = shop.merge(b.lead, a.lead), shop.merge(c.lead, b.lead)
+    assert shop.lead(a.lead)["id"] == c.lead and shop.texts(a.thread) == ["a", "b", "c"]
+    error = refused(shop.api.post(f"/api/merges/{first}/undo"), 409)
+    assert error["mergeIds"] == [second] and f"b into c ({second})" in error["message"]
+    shop.undo(second)
+    assert shop.texts(a.thread) == ["a", "b"]
+    shop.undo(first)
+    assert [shop.texts(each.thread) for each in (a, b, c)] == [["a"], ["b"], ["c"]]
+
+
+def test_claim_gets_a_suggestion_and_nothing_else_and_not_the_same_is_for_good(shop):
+    ana = shop.ingest("private", by=MAIL, name="Ana")
+    visitor = shop.ingest("hello", by="VISITOR:v", claims=[MAIL], provider="WEB")
+    [suggestion] = shop.suggestions()
+    assert [each["id"] for each in suggestion["leads"]] == [ana.lead, visitor.lead] and MAIL in suggestion[
+        "summary"
+    ]
+    assert (shop.values(ana.lead), shop.texts(ana.thread), shop.lead(visitor.lead)["name"]) == (
+        [MAIL],
+        ["private"],
+        "",
+    )
+    assert "The same person?" in shop.browser().get(f"/inbox/{ana.thread}").text
+
+    older = shop.ingest(by=ANA).lead
+    shop.merge(older, ana.lead)
+    assert {each["id"] for each in shop.suggestions()[0]["leads"]} == {older, visitor.lead}
+    ok(shop.api.post(f"/api/merge-suggestions/{suggestion['id']}/dismiss"), 204)
+    shop.ingest(by="VISITOR:v", claims=[MAIL], provider="WEB")
+    assert shop.ingest(by=["VISITOR:v", MAIL]).lead == visitor.lead
+    assert shop.suggestions() == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_ingest_racing_merges_and_undos_leaves_no_message_in_a_dead_thread(shop):
+    for round in range(4):
+        addresses = [f"{name}{round}@mail.example" for name in "ab"]
+        a, b = (shop.ingest(address, by=address) for address in addresses)
+
+        def write(address):
+            for _ in range(5):
+                shop.ingest(address, by=address)
+
+        def merge(winner, loser):
+            response = shop.token().post(f"/api/leads/{winner.lead}/merge", {"leadId": loser.lead})
+            return response.status_code, response.json().get("id")
+
+        writers = [lambda address=address: write(address) for address in addresses * 2]
+        merges = sorted(together(lambda a=a, b=b: merge(a, b), lambda a=a, b=b: merge(b, a), *writers)[:2])
+        assert [status for status, _ in merges] == [201, 409]
+        assert len(shop.texts(a.thread)) == 22 and shop.texts(a.thread) == shop.texts(b.thread)
+        together(lambda merges=merges: shop.undo(merges[0][1]), *writers)
+        assert (shop.texts(a.thread), shop.texts(b.thread)) == ([addresses[0]] * 21, [addresses[1]] * 21)
