@@ -1,3 +1,5 @@
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -5,7 +7,7 @@ from rest_framework.response import Response
 
 from accounts.api_base import AdminView, OrganizationView
 from accounts.callers import access
-from accounts.models import Agent, ApiToken, Role
+from accounts.models import Agent, ApiToken, Membership, Organization, Policy, Role, ToolClass
 from accounts.tokens import create_token, revoke_token
 from core import limits
 from core.api import fields
@@ -16,6 +18,25 @@ from core.paging import page_newest_first
 class AgentSerializer(serializers.Serializer):
     id = serializers.CharField(read_only=True)
     name = fields.Text(max_length=limits.NAME_CHARACTERS)
+    policy = fields.Choice(Policy.values, required=False, help_text="How much of its work a contact may see.")
+    tools = serializers.DictField(
+        child=fields.Choice(ToolClass.values),
+        required=False,
+        help_text="A class by tool name. The default is `log`.",
+    )
+    burstSeconds = fields.Count(
+        source="burst_seconds",
+        max_value=60,
+        required=False,
+        help_text="The silence after which a reply is requested.",
+    )
+
+
+class MemberSerializer(serializers.Serializer):
+    id = serializers.CharField(source="user_id")
+    name = serializers.CharField(source="user.display_name")
+    email = serializers.CharField(source="user.email")
+    role = fields.Choice(Role.values)
 
 
 class TokenSerializer(serializers.Serializer):
@@ -40,9 +61,31 @@ class AgentsView(OrganizationView):
     @extend_schema(summary="Add an agent", request=AgentSerializer, responses={201: AgentSerializer})
     def post(self, request: Request) -> Response:
         self.caller.require_admin()
-        name = validated(AgentSerializer, request.data)["name"]
-        agent = Agent.objects.create(organization=self.caller.organization, name=name)
+        agent = Agent.objects.create(
+            organization=self.caller.organization, **validated(AgentSerializer, request.data)
+        )
         return Response(AgentSerializer(agent).data, status=201)
+
+
+class AgentView(AdminView):
+    @extend_schema(summary="Change an agent", request=AgentSerializer, responses=AgentSerializer)
+    def patch(self, request: Request, agent_id: str) -> Response:
+        return Response(AgentSerializer(change_agent(self.caller.organization, agent_id, request.data)).data)
+
+
+def change_agent(organization: Organization, agent_id: str, given: Any) -> Agent:
+    agent = access(Agent.objects.all(), organization, agent_id)
+    Agent.objects.filter(pk=agent.pk).update(**validated(AgentSerializer, given, partial=True))
+    agent.refresh_from_db()
+    return agent
+
+
+class MembersView(OrganizationView):
+    @extend_schema(summary="List members", parameters=[PageQuery], responses=page_schema(MemberSerializer))
+    def get(self, request: Request) -> Response:
+        rows = Membership.objects.filter(organization=self.caller.organization).select_related("user")
+        page = page_newest_first(rows, "created_at", **validated(PageQuery, request.query_params))
+        return page_response(page, MemberSerializer)
 
 
 class TokensView(AdminView):

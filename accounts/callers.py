@@ -35,6 +35,7 @@ class Caller:
     actor: Actor
     user: User | None = None
     agent_id: str | None = None
+    token_name: str = ""
 
     @classmethod
     def of_member(cls, membership: Membership, user: User) -> "Caller":
@@ -42,7 +43,7 @@ class Caller:
 
     @classmethod
     def of_token(cls, token: ApiToken) -> "Caller":
-        return cls(token.organization, token.role, Actor("token", token.pk), agent_id=token.agent_id)
+        return cls(token.organization, token.role, Actor("token", token.pk), None, token.agent_id, token.name)
 
     @property
     def is_admin(self) -> bool:
@@ -51,6 +52,20 @@ class Caller:
     def require_admin(self) -> None:
         if not self.is_admin:
             raise Forbidden(_("Only the organization's admins may do this."))
+
+
+def members(organization_id: str) -> list[User]:
+    rows = Membership.objects.filter(organization=organization_id, user__is_active=True).select_related(
+        "user"
+    )
+    return sorted((row.user for row in rows), key=lambda user: (user.display_name.casefold(), user.pk))
+
+
+def access_member(organization: Organization, user_id: str, *, field: str) -> User:
+    found = next((user for user in members(organization.pk) if user.pk == user_id), None)
+    if found is None:
+        raise NotFound(_("No such member."), field=field)
+    return found
 
 
 def memberships_of(user: User) -> list[Membership]:

@@ -67,6 +67,12 @@ class Organization(models.Model):
         validators=[validate_region],
         help_text="The country of phone numbers written without a country code.",
     )
+    language = models.CharField(
+        max_length=35, blank=True, help_text="The team's, which messages are translated into."
+    )
+    ai_pause_minutes = models.PositiveIntegerField(
+        default=60, help_text="How long a person's reply pauses the AI."
+    )
     is_demo = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
@@ -105,11 +111,30 @@ class Membership(TenantModel):
         return f"{self.user} in {self.organization}"
 
 
+class Policy(models.TextChoices):
+    """How much of an AI's work a contact may see."""
+
+    MINIMAL = "minimal", _("Only its answers")
+    STANDARD = "standard", _("Also its sources, and the progress of customer-facing tools")
+    TRANSPARENT = "transparent", _("Also its reasoning")
+
+
+class ToolClass(models.TextChoices):
+    CUSTOMER_FACING = "customer_facing", _("Customer-facing")
+    LOG = "log", _("Log")
+    DECISION = "decision", _("Decision")
+
+
 class Agent(TenantModel):
     """The persona that a contact talks to, backed by an AI or by operators."""
 
     id = IdField("agent")
     name = models.CharField(max_length=limits.NAME_CHARACTERS)
+    policy = models.CharField(max_length=16, choices=Policy, default=Policy.STANDARD)
+    # A `ToolClass` by tool name. Any other tool is of the class `log`.
+    tools = models.JSONField(default=dict, blank=True, editable=False)
+    # How long the contact must be silent before a reply is requested.
+    burst_seconds = models.PositiveSmallIntegerField(default=2)
 
     class Meta:
         indexes = [models.Index(fields=["organization"], name="agent_by_organization")]

@@ -87,6 +87,8 @@ class CanonicalMessage:
     own_address: Identifier | None = None
     delivery_status: str = DeliveryStatus.SENT
     imported: bool = False
+    # An out-of-office note or the like: nobody wrote it, so it wakes nobody.
+    automatic: bool = False
     raw_payload: Any = None
 
 

@@ -76,6 +76,7 @@ INSTALLED_APPS = [
     "channels_app",
     "timeline",
     "conversations",
+    "integrations",
     "inbox",
     "demo",
     "config",

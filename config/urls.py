@@ -9,13 +9,15 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from accounts import api as accounts_api
 from accounts.pages import switch_organization
 from channels_app import api as channels_api
-from conversations.api import context, conversations, ingest, leads, merges, messages
+from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
 from conversations.intake import receive_webhook
 from core import views
 from core.ids import ID_PATTERN
 from crm import api as crm_api
 from crm.first_owner import first_owner
+from integrations.api import language, subscriptions
 from timeline import api as files_api
+from timeline.serving import signed_file
 
 handler400 = views.bad_request
 handler403 = views.forbidden
@@ -35,6 +37,15 @@ api = [
     path("conversations/<id:conversation_id>/messages", messages.MessagesView.as_view()),
     path("conversations/<id:conversation_id>/mark-read", conversations.MarkReadView.as_view()),
     path("conversations/<id:conversation_id>/context", context.ContextView.as_view()),
+    path("conversations/<id:conversation_id>/timeline", timeline.TimelineView.as_view()),
+    path("conversations/<id:conversation_id>/transcript", timeline.TranscriptView.as_view()),
+    path("conversations/<id:conversation_id>/feedback", timeline.FeedbackView.as_view()),
+    path("conversations/<id:conversation_id>/handover", conversations.HandoverView.as_view()),
+    path("conversations/<id:conversation_id>/join", conversations.ParticipationView.as_view(joins=True)),
+    path("conversations/<id:conversation_id>/leave", conversations.ParticipationView.as_view(joins=False)),
+    path("conversations/<id:conversation_id>/identify", conversations.IdentifyView.as_view()),
+    path("conversations/<id:conversation_id>/translate", language.PreviewView.as_view()),
+    path("messages/<id:message_id>/translate", language.TranslateView.as_view()),
     path("messages", messages.OrphansView.as_view()),
     path("messages/<id:message_id>/bind", messages.BindView.as_view()),
     path("messages/<id:message_id>/retry", messages.RetryView.as_view()),
@@ -62,6 +73,13 @@ api = [
     path("channels/<id:channel_id>", channels_api.ChannelView.as_view()),
     path("channels/<id:channel_id>/connect", channels_api.ConnectView.as_view()),
     path("agents", accounts_api.AgentsView.as_view()),
+    path("agents/<id:agent_id>", accounts_api.AgentView.as_view()),
+    path("members", accounts_api.MembersView.as_view()),
+    path("organization", language.OrganizationSettingsView.as_view()),
+    path("subscriptions", subscriptions.SubscriptionsView.as_view()),
+    path("subscriptions/<id:subscription_id>", subscriptions.SubscriptionView.as_view()),
+    path("subscriptions/<id:subscription_id>/calls", subscriptions.CallsView.as_view()),
+    path("calls/<id:call_id>/resend", subscriptions.ResendView.as_view()),
     path("tokens", accounts_api.TokensView.as_view()),
     path("tokens/<id:token_id>", accounts_api.TokenView.as_view()),
 ]
@@ -94,6 +112,7 @@ urlpatterns = [
     re_path(
         rf"^webhooks/(?P<provider>[a-z]+)/(?P<channel_id>{ID_PATTERN})(?:/+[a-z-]*/?)?$", receive_webhook
     ),
+    path("files/<str:token>", signed_file),
     path("accounts/", include(sign_in)),
     path("setup/<slug:secret>", first_owner, name="first-owner"),
     path("organization", switch_organization, name="switch-organization"),

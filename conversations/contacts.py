@@ -16,7 +16,7 @@ from crm.fields import Fields
 from crm.history import Cause
 from crm.identifiers import Identifier, IdentifierType, normalise_all
 from crm.leads import access_lead, lock_leads, lock_with_identifiers, owner_of
-from crm.models import ContactIdentifier, Lead
+from crm.models import ContactIdentifier, Lead, LeadHistory
 
 
 @restartable
@@ -50,6 +50,12 @@ def edit_contact(
     caller: Caller, lead_id: str, fields: Fields, identifiers: Sequence[Identifier] = ()
 ) -> Lead:
     """The identifiers are added, or confirmed if the lead only claimed them."""
+    return apply_edits(caller, lead_id, fields, identifiers)[0]
+
+
+def apply_edits(
+    caller: Caller, lead_id: str, fields: Fields, identifiers: Sequence[Identifier]
+) -> tuple[Lead, list[LeadHistory]]:
     found, cause = access_lead(caller.organization, lead_id), Cause(caller.actor)
     editing.lock_for_linking(caller.organization, identifiers)
     [lead] = lock_leads(found.pk)
@@ -57,7 +63,7 @@ def edit_contact(
     for identifier in identifiers:
         changes += editing.link_identifier(lead, identifier, cause)
     announce(changes)
-    return lead
+    return lead, changes
 
 
 def confirm_identifier(caller: Caller, lead_id: str, identifier_id: str) -> Lead:

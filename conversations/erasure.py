@@ -9,6 +9,7 @@ from accounts.callers import Caller, access
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.models import Channel
 from channels_app.scrubbing import Subjects, scrub_deliveries
+from conversations import signals
 from conversations.import_jobs import drop_previews
 from conversations.models import Conversation, Erasure, HeldUpdate, Tombstone
 from conversations.threads import access_conversation, lock_item, lock_threads, save_change
@@ -17,7 +18,7 @@ from core.transactions import digest, restartable
 from crm import forgetting
 from crm.forgetting import Person
 from crm.history import Snapshot
-from crm.identifiers import Identifier
+from crm.identifiers import Identifier, IdentifierType
 from crm.leads import access_lead, lock_with_identifiers
 from timeline import files
 from timeline.models import Attachment, Item, ItemType, Message, Origin
@@ -48,6 +49,7 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
         old.lead_id, old.routes = access_conversation(organization, old.pk).lead_id, []
         old.save()
     forgetting.delete_leads(person)
+    signals.lead_erased.send(None, erasure=erasure, lead_ids=person.lead_ids)
     return erasure
 
 
@@ -113,7 +115,10 @@ def _with_folded(threads: list[Conversation]) -> list[str]:
 
 
 def _scrub_identifications(thread: Conversation, person: Person, state: Snapshot) -> None:
-    for item in thread.items.filter(type=ItemType.IDENTIFICATION):
+    """A visitor's messages record what they claimed, which may be this person's address."""
+    for item in thread.items.filter(
+        Q(type=ItemType.IDENTIFICATION) | Q(identifier_type=IdentifierType.VISITOR)
+    ):
         scrubbed = person.scrub(item.parts, state)
         if scrubbed != item.parts:
             item.parts = scrubbed

@@ -7,12 +7,14 @@ from typing import Any
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+from conversations import signals
 from conversations.models import Conversation, MovedItem, ThreadMove
 from conversations.routes import combine_routes
+from conversations.standing import combine_standing, restore_standing, wake_quietly
 from conversations.threads import advance_last_message, lock_thread, lock_threads, recompute_summary
 from crm.identifiers import Identifier
 from crm.models import ContactIdentifier, Lead, LeadMerge
-from timeline.models import Item, ItemType, came_through
+from timeline.models import UNREAD, Item, ItemType, came_through
 
 
 def fold_threads(merge: LeadMerge) -> None:
@@ -28,19 +30,21 @@ def fold_threads(merge: LeadMerge) -> None:
         _record(merge, thread, thread.items.filter(through_loser), was_losers=False)
     for thread in losers:
         survivor = winners.get(thread.agent_id)
-        _record(merge, thread, thread.items.all(), was_losers=True, into=survivor)
+        changes = combine_standing(survivor, thread) if survivor else {}
+        _record(merge, thread, thread.items.all(), was_losers=True, into=survivor, changes=changes)
         if survivor:
             _fold(thread, survivor)
         else:
             thread.lead_id = merge.winner_id
         thread.save()
+    signals.lead_merged.send(None, merge=merge)
 
 
 def unfold_threads(merge: LeadMerge, loser: Lead) -> None:
     """What was there goes back, later messages follow their identifier, and the rest stays with the winner."""
     moves = ThreadMove.objects.filter(merge=merge)
     stood = {move.conversation_id: move for move in moves}
-    folded = {move.into_id: move.conversation_id for move in moves if move.into_id}
+    folded = {move.into_id: move for move in moves if move.into_id}
     recorded = MovedItem.objects.filter(move__merge=merge)
     was_losers, was_winners = (
         recorded.filter(move__was_losers=side).values("item") for side in (True, False)
@@ -55,7 +59,12 @@ def unfold_threads(merge: LeadMerge, loser: Lead) -> None:
             if staying:
                 _carry(thread, lock_thread(merge.winner, thread.agent_id), thread.items.exclude(leaving))
         elif thread.pk in folded and thread.items.filter(leaving).exists():
-            revived = Conversation.objects.select_for_update(no_key=True).get(pk=folded[thread.pk])
+            revived = Conversation.objects.select_for_update(no_key=True).get(
+                pk=folded[thread.pk].conversation_id
+            )
+            restore_standing(thread, folded[thread.pk].changes)
+            if thread.items.filter(leaving, UNREAD).exclude(pk__in=was_losers).exists():
+                wake_quietly(revived)
             revived.merged_into, revived.lead = None, loser
             _carry(thread, revived, thread.items.filter(leaving))
         else:
@@ -78,20 +87,9 @@ def withdraw_addresses(lead: Lead, identifiers: Sequence[Identifier]) -> None:
             thread.save()
 
 
-def _record(
-    merge: LeadMerge,
-    thread: Conversation,
-    items: QuerySet[Item],
-    *,
-    was_losers: bool,
-    into: Conversation | None = None,
-) -> None:
+def _record(merge: LeadMerge, thread: Conversation, items: QuerySet[Item], **facts: Any) -> None:
     move = ThreadMove.objects.create(
-        organization_id=merge.organization_id,
-        merge=merge,
-        conversation=thread,
-        was_losers=was_losers,
-        into=into,
+        organization_id=merge.organization_id, merge=merge, conversation=thread, **facts
     )
     _for_each(
         items, "INSERT INTO conversations_moveditem (move_id, item_id) SELECT %s, id FROM ({}) i", [move.pk]

@@ -14,7 +14,9 @@ from conversations.identity import announce, identify
 from core.errors import Invalid
 from core.transactions import restartable
 from crm.editing import edit_fields
+from crm.fields import Fields, attribute_fields
 from crm.history import Cause
+from crm.models import Lead
 from crm.sheets.reading import RawRow, Sheet
 from crm.sheets.rows import Contact, RowReader
 
@@ -72,9 +74,18 @@ class Importer:
         changes = resolution.changes
         if not resolution.created:
             changes = changes + edit_fields(
-                resolution.lead, contact.fields, cause, only_empty=not self.overwrite
+                resolution.lead,
+                _as_spelt(contact.fields, resolution.lead),
+                cause,
+                only_empty=not self.overwrite,
             )
             announce(changes)
         if resolution.conflicted:
             return "conflicted"
         return "created" if resolution.created else "updated" if changes else "unchanged"
+
+
+def _as_spelt(fields: Fields, lead: Lead) -> Fields:
+    """A column "CITY" means the attribute "City" that the lead already has."""
+    spellings = {name.casefold(): name for name in attribute_fields(lead.attributes)}
+    return {spellings.get(name.casefold(), name): value for name, value in fields.items()}

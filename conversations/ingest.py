@@ -8,18 +8,22 @@ from accounts.callers import Actor
 from channels_app.adapters.base import Receipt
 from channels_app.canonical import AuthorType, CanonicalMessage, Direction
 from channels_app.models import Channel, Delivery
+from conversations import signals
 from conversations.echoes import find_echoed_reply
 from conversations.identity import identification_items, identify
 from conversations.models import Conversation
 from conversations.origins import KeyState, is_erased_history, lock_key, record_origin
 from conversations.orphans import adopt_orphan
 from conversations.outbox import record_sent
-from conversations.threads import add_items, lock_thread
+from conversations.reactions import react_to_message
+from conversations.threads import lock_thread
 from conversations.updates import apply_held_updates
 from core import limits
 from core.jobs import enqueue
 from core.transactions import StartOver, restartable
+from crm.fields import tidy_name
 from crm.history import Cause
+from crm.identifiers import IdentifierType, normalise_all
 from timeline import files
 from timeline.models import Attachment, Item
 
@@ -80,7 +84,9 @@ def ingest_message(
     item, attachments = _build_item(channel, message, state, delivery)
     if resolution and conversation:
         item.through = resolution.through
-        add_items(conversation, *identification_items(resolution.changes, item.position), item)
+        _note_visitor(item, message, channel)
+        log = react_to_message(conversation, item, by_provider=delivery is not None)
+        log.commit(*identification_items(resolution.changes, item.position), item)
     else:
         item.save()
     record_origin(item, state, payload=message.raw_payload, delivery_id=delivery.pk if delivery else None)
@@ -89,6 +95,8 @@ def ingest_message(
         if not attachment.file:
             ids = {"organization_id": channel.organization_id, "attachment_id": attachment.pk}
             enqueue("fetch_media", priority=-2 if message.imported else -1, **ids)
+    if conversation:
+        signals.message_created.send(None, item=item)
     return _result(item.pk, conversation, created=True)
 
 
@@ -96,6 +104,18 @@ def _result(item_id: str, conversation: Conversation | None, *, created: bool) -
     if conversation is None:
         return Ingested(item_id, None, None, created)
     return Ingested(item_id, conversation.pk, conversation.lead_id, created)
+
+
+def _note_visitor(item: Item, message: CanonicalMessage, channel: Channel) -> None:
+    """Keeps what a visitor said of themselves apart from the lead, which a merge may fill with another's details."""
+    if item.identifier_type == IdentifierType.VISITOR and item.direction == Direction.INBOUND:
+        identifiers = normalise_all(message.identifiers, channel.organization.region)
+        visitor = {
+            "name": tidy_name(message.contact_name),
+            "identifiers": [each.as_json() for each in identifiers if each.claimed],
+            "signed": any(not each.claimed and each.type != IdentifierType.VISITOR for each in identifiers),
+        }
+        item.parts = [{"type": "metadata", "source": "widget", "visitor": visitor}, *item.parts]
 
 
 def _build_item(
@@ -110,6 +130,8 @@ def _build_item(
         attachments.append(attachment)
     if len(message.text) > limits.TEXT_CHARACTERS or len(given) < len(message.parts):
         parts.append({"type": "metadata", "source": message.provider.lower(), "truncated": True})
+    if message.automatic:
+        parts.append({"type": "metadata", "source": message.provider.lower(), "autoReply": True})
     now = timezone.now()
     inbound = message.direction == Direction.INBOUND
     item = Item(

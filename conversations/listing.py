@@ -9,15 +9,17 @@ from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.http import QueryDict
 
-from accounts.models import Agent, Organization
+from accounts.callers import Caller, access_member
+from accounts.models import Agent, Organization, User
 from channels_app.canonical import Provider
-from conversations.models import Conversation, State
+from conversations.models import Conversation, Priority, State
 from conversations.search import search_ids
+from conversations.tags import known_tags
 from core import limits
 from core.errors import Invalid, NotFound
 from core.ids import ID_PATTERN
-from core.paging import Page, cut_page, newest_first
-from timeline.models import UNREAD, Item
+from core.paging import Page, among, cut_page, newest_first
+from timeline.models import UNREAD, Item, Mention
 
 
 class ChoicesFilter(django_filters.BaseCSVFilter, django_filters.ChoiceFilter):
@@ -45,6 +47,15 @@ class ConversationFilter(django_filters.FilterSet):
         help_text="Agent ids, separated by commas.",
     )
     state = ChoicesFilter("state", "in", choices=State.choices, help_text="Separated by commas.")
+    priority = ChoicesFilter("priority", "in", choices=Priority.choices, help_text="Separated by commas.")
+    assignee = django_filters.CharFilter(method="filter_assignee", help_text="`me`, `none` or a member's id.")
+    mentioned = django_filters.CharFilter(
+        method="filter_mentioned", help_text="In a note: `me` or a member's id."
+    )
+    tag = IdsFilter(method="filter_tag", help_text="Any of these, separated by commas.")
+    needsPerson = django_filters.TypedChoiceFilter(
+        "needs_person", choices=[("true", "true"), ("false", "false")], coerce=lambda text: text == "true"
+    )
     status = django_filters.ChoiceFilter(
         method="filter_status", choices=[("all", "All"), ("unread", "Unread")]
     )
@@ -56,9 +67,26 @@ class ConversationFilter(django_filters.FilterSet):
     cursor = django_filters.CharFilter(method="leave_to_page", help_text="An earlier page's `nextCursor`.")
     limit = WholeNumberFilter(method="leave_to_page", min_value=1, max_value=limits.PAGE_ROWS)
 
-    def __init__(self, data: QueryDict, organization: Organization) -> None:
-        super().__init__(data, live_conversations(organization))
-        self.organization = organization
+    def __init__(self, data: QueryDict, caller: Caller) -> None:
+        super().__init__(data, live_conversations(caller.organization))
+        self.organization, self.user = caller.organization, caller.user
+
+    def member(self, name: str, given: str) -> User:
+        if given != "me":
+            return access_member(self.organization, given, field=name)
+        if self.user is None:
+            raise Invalid("A token is nobody. Give a member's id instead of `me`.", field=name)
+        return self.user
+
+    def filter_assignee(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
+        return rows.filter(assignee=None if given == "none" else self.member("assignee", given))
+
+    def filter_mentioned(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
+        mentions = Mention.objects.filter(user=self.member("mentioned", given))
+        return rows.filter(among("id", mentions.values("item__conversation")))
+
+    def filter_tag(self, rows: QuerySet[Conversation], name: str, given: list[str]) -> QuerySet[Conversation]:
+        return rows.filter(tags__overlap=list(known_tags(self.organization.pk, given).values()))
 
     def filter_agent(self, rows: QuerySet[Conversation], name: str, ids: list[str]) -> QuerySet[Conversation]:
         wanted = set(filter(None, ids))
@@ -92,15 +120,15 @@ def with_summary(rows: QuerySet[Conversation]) -> QuerySet[Conversation]:
     unread = _unread_items().values("conversation").annotate(count=Count("*")).values("count")
     return (
         rows.annotate(unread_count=Coalesce(Subquery(unread), 0))
-        .select_related("lead", "last_message")
+        .select_related("lead", "last_message", "assignee")
         .defer("lead__search", "last_message__search")
         .prefetch_related("lead__identifiers")
     )
 
 
-def count_unread_threads(organization: Organization, *, most: int) -> int:
+def unread_threads(organization: Organization) -> QuerySet[Item, Any]:
     unread = Item.objects.filter(UNREAD, organization=organization, conversation__isnull=False)
-    return unread.values("conversation").distinct()[:most].count()
+    return unread.values("conversation").distinct()
 
 
 def _unread_items() -> QuerySet[Item]:

@@ -1,12 +1,14 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import Agent, TenantModel
+from accounts.models import Agent, TenantModel, User
 from channels_app.canonical import Provider
 from channels_app.models import Channel
+from core import limits
 from core.ids import IdField
 from crm.models import Lead, LeadMerge
 from timeline.models import Item
@@ -19,6 +21,22 @@ class State(models.TextChoices):
     SPAM = "spam", _("Spam")
 
 
+class Priority(models.TextChoices):
+    LOW = "low", _("Low")
+    NORMAL = "normal", _("Normal")
+    HIGH = "high", _("High")
+    URGENT = "urgent", _("Urgent")
+
+
+class Pause(models.TextChoices):
+    """Until when the AI is paused, from the weakest to the strongest."""
+
+    NONE = ""
+    TIME = "time"
+    RESOLVED = "resolved"
+    RESUMED = "resumed"
+
+
 class Conversation(TenantModel):
     """The one thread between a lead and an agent. Its row lock guards all its items."""
 
@@ -29,6 +47,18 @@ class Conversation(TenantModel):
         "self", null=True, on_delete=models.PROTECT, related_name="+", db_index=False
     )
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    snoozed_until = models.DateTimeField(null=True)
+    priority = models.CharField(max_length=8, choices=Priority, default=Priority.NORMAL)
+    assignee = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
+    participants = ArrayField(models.CharField(max_length=40), default=list)
+    tags = ArrayField(models.TextField(), default=list)
+    needs_person = models.BooleanField(default=False)
+    ai_pause = models.CharField(max_length=8, choices=Pause, blank=True)
+    ai_paused_until = models.DateTimeField(null=True)
+    # The times of the AI's last few messages, by which a loop between two bots is noticed.
+    agent_wrote_at = ArrayField(models.DateTimeField(), default=list)
+    # The language that the contact last wrote in, where translation is on.
+    language = models.CharField(max_length=35, blank=True)
 
     # Rises whenever an item enters or changes.
     version = models.BigIntegerField(default=0)
@@ -68,10 +98,53 @@ class Conversation(TenantModel):
             models.Index(
                 fields=["lead"], condition=Q(merged_into__isnull=False), name="thread_folded_by_lead"
             ),
+            models.Index(
+                fields=["snoozed_until"], condition=Q(snoozed_until__isnull=False), name="thread_snoozed"
+            ),
+            models.Index(
+                fields=["ai_paused_until"], condition=Q(ai_paused_until__isnull=False), name="thread_paused"
+            ),
+            models.Index(
+                fields=["organization", "state", "last_message_at", "id"],
+                condition=Q(merged_into=None),
+                name="thread_by_state",
+            ),
+            models.Index(
+                fields=["assignee", "last_message_at", "id"],
+                condition=Q(assignee__isnull=False),
+                name="thread_by_assignee",
+            ),
+            models.Index(
+                fields=["organization", "last_message_at", "id"],
+                condition=Q(needs_person=True),
+                name="thread_needs_person",
+            ),
         ]
 
     def __str__(self) -> str:
         return self.pk
+
+    @property
+    def ai_paused(self) -> bool:
+        """A timed pause is over when its time is, even before the worker has written that down."""
+        return self.ai_paused_until > timezone.now() if self.ai_paused_until else bool(self.ai_pause)
+
+    @property
+    def awaits_ai(self) -> bool:
+        return self.state == State.OPEN and not self.ai_paused and not self.lead.blocked
+
+
+class Tag(TenantModel):
+    """Keeps one spelling for each tag. Conversations hold the names themselves."""
+
+    id = IdField("tag")
+    name = models.CharField(max_length=limits.TAG_CHARACTERS)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("organization", Lower("name"), name="tag_once")]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class ThreadMove(TenantModel):
@@ -82,6 +155,8 @@ class ThreadMove(TenantModel):
     conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="+")
     was_losers = models.BooleanField()
     into = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="+")
+    # What the fold changed about the thread `into`, as `{field: [before, after]}`.
+    changes = models.JSONField(default=dict)
 
 
 class MovedItem(models.Model):

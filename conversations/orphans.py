@@ -5,10 +5,12 @@ from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
 from accounts.models import Organization
+from conversations import signals
 from conversations.contacts import create_contact
 from conversations.identity import identification_items
 from conversations.models import Conversation
-from conversations.threads import add_items, enter, lock_thread
+from conversations.reactions import react_to_message
+from conversations.threads import enter, lock_thread
 from core.errors import Conflict
 from core.transactions import StartOver, restartable
 from crm.fields import Fields
@@ -50,7 +52,20 @@ def adopt_orphan(
         raise StartOver
     if through:
         item.through = through
+    log = react_to_message(conversation, item, by_provider=False)
     enter(conversation, item)
-    item.save(update_fields=["conversation", "arrival", "identifier_type", "identifier_value", "address"])
-    add_items(conversation, *identification_items(changes, item.position))
+    item.save(
+        update_fields=[
+            "conversation",
+            "arrival",
+            "identifier_type",
+            "identifier_value",
+            "address",
+            "read_at",
+            "parts",
+        ]
+    )
+    conversation.save()
+    log.commit(*identification_items(changes, item.position))
+    signals.message_created.send(None, item=item)
     return item

@@ -12,6 +12,7 @@ from channels_app.adapters.base import File, NotNow, OutcomeUnknown, OutgoingMes
 from channels_app.adapters.registry import sender_for
 from channels_app.canonical import DeliveryStatus
 from channels_app.models import Channel
+from conversations import signals
 from conversations.models import Outgoing
 from conversations.origins import KeyState, lock_key, record_origin
 from conversations.threads import lock_item, save_change
@@ -21,7 +22,7 @@ from core.jobs import TryLater, backoff, enqueue
 from core.transactions import restartable
 from timeline.changes import advance_status
 from timeline.models import Item, Message
-from timeline.projection import project
+from timeline.projection import STRANGER, project
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,17 @@ def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
 
 def send_reply(outgoing_id: int) -> None:
     """Raises `TryLater` to keep its place at the head of its conversation's queue."""
+    if (
+        waiting := Outgoing.objects.filter(pk=outgoing_id)
+        .exclude(item__translate_to="")
+        .select_related("item")
+        .first()
+    ):
+        try:
+            signals.translation_due.send(None, item=waiting.item)
+        except Refusal as refusal:
+            _record_trouble(waiting, DeliveryStatus.FAILED, refusal.message, expected=DeliveryStatus.PENDING)
+            return
     entry = _begin(outgoing_id)
     if entry is None or entry.item.channel is None:
         return
@@ -105,7 +117,9 @@ def _call_provider(channel: Channel, item: Item) -> Receipt:
         raise Rejected("The message, or its address, was removed before it went out.")
     try:
         config = channel.config
-        message = OutgoingMessage(item.through, project(item).text, _read_files(item), _find_quote(item))
+        message = OutgoingMessage(
+            item.through, project(item, STRANGER).delivered_text, _read_files(item), _find_quote(item)
+        )
     except Refusal as refusal:
         raise Rejected(refusal.message) from None
     except Exception:
@@ -123,13 +137,17 @@ def _read_files(item: Item) -> tuple[File, ...]:
 
 
 def _find_quote(item: Item) -> Quote | None:
-    ids = [part["messageId"] for part in project(item).parts_of("reply-to") if "messageId" in part]
+    ids = [part["messageId"] for part in project(item, STRANGER).parts_of("reply-to") if "messageId" in part]
     # Only from the same chat: a quote must not carry words over to another address.
     same_chat = Message.objects.filter(
         channel=item.channel_id, conversation=item.conversation_id, address=item.address
     )
     quoted = same_chat.filter(pk__in=ids).exclude(external_id="").first()
-    return Quote(quoted.external_id, quoted.direction, project(quoted).text) if quoted else None
+    return (
+        Quote(quoted.external_id, quoted.direction, project(quoted, STRANGER).delivered_text)
+        if quoted
+        else None
+    )
 
 
 @restartable
@@ -139,10 +157,12 @@ def _record_receipt(channel: Channel, item_id: str, receipt: Receipt) -> None:
 
 
 @restartable
-def _record_trouble(entry: Outgoing, status: DeliveryStatus, reason: str) -> None:
+def _record_trouble(
+    entry: Outgoing, status: DeliveryStatus, reason: str, *, expected: str = DeliveryStatus.SENDING
+) -> None:
     item = lock_item(entry.item_id)
     entries = Outgoing.objects.filter(pk=entry.pk)
-    if item.delivery_status != DeliveryStatus.SENDING or not entries.exists():
+    if item.delivery_status != expected or not entries.exists():
         return
     if status != DeliveryStatus.PENDING:
         entries.delete()

@@ -11,7 +11,8 @@ from conversations.models import Conversation
 from conversations.threads import lock_conversation
 from core.paging import Page, walk
 from core.transactions import restartable
-from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, UNREAD, Item
+from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, UNREAD, Item, Visibility
+from timeline.projection import Audience
 
 
 def all_items(conversation: Conversation) -> QuerySet[Item]:
@@ -21,6 +22,12 @@ def all_items(conversation: Conversation) -> QuerySet[Item]:
 
 def public_messages(conversation: Conversation) -> QuerySet[Item]:
     return all_items(conversation).filter(PUBLIC_MESSAGE)
+
+
+def items_for(conversation: Conversation, audience: Audience) -> QuerySet[Item]:
+    """Leaves out most of what `project` would hide, so that pages come out nearly full."""
+    items = all_items(conversation)
+    return items if audience.name == "team" else items.filter(visibility=Visibility.PUBLIC)
 
 
 def access_marker(conversation: Conversation, organization: Organization, item_id: str, field: str) -> Item:

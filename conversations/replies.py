@@ -9,16 +9,22 @@ from accounts.callers import Caller, access
 from channels_app.adapters.registry import sender_for
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from channels_app.models import Channel
+from conversations import signals
+from conversations.ai_pause import refuse_if_paused
+from conversations.events import EventLog, party_of
+from conversations.mentions import find_mentions
 from conversations.models import Conversation
 from conversations.outbox import queue_reply
+from conversations.reactions import react_to_reply
 from conversations.routes import Route, route_on
-from conversations.threads import add_items, lock_conversation, lock_item, save_change
+from conversations.threads import check_agent, lock_conversation, lock_item, save_change
 from core.errors import Conflict, Forbidden, Invalid
 from core.transactions import digest, restartable
 from crm.identifiers import Identifier
 from timeline import files
-from timeline.models import Attachment, Item, Message, Visibility
+from timeline.models import Attachment, Item, Mention, Message, Visibility
 from timeline.parts import FILE_TYPES, Part
+from timeline.projection import STRANGER
 from timeline.wording import preview
 
 
@@ -32,6 +38,8 @@ class Draft:
     channel_id: str | None = None
     # With `channel_id`: one of the thread's `open_routes`.
     to: Identifier | None = None
+    # None leaves it to the organization's settings.
+    translate: bool | None = None
 
 
 @restartable
@@ -57,27 +65,40 @@ def write_reply(
                 )
             return earlier, False
 
+    if item.is_public_message and item.author_type == AuthorType.AGENT:
+        refuse_if_paused(conversation)
     item.parts, attachments = files.adopt_uploads(caller.organization, draft.parts)
     if not draft.text.strip() and not attachments:
         raise Invalid(_("Write a message or attach a file."), field="text")
-    item.parts = [_complete_quote(caller, conversation, part, index) for index, part in enumerate(item.parts)]
     item.content_type = files.content_type_of(attachments)
     if item.is_public_message:
         route = _choose_route(caller, conversation, draft)
         _check_fits(route.channel, item, attachments)
         item.channel, item.provider, item.through = route.channel, route.channel.provider, route.to
         item.delivery_status = DeliveryStatus.PENDING
+        signals.reply_drafted.send(None, item=item, conversation=conversation, translate=draft.translate)
+    item.parts = [
+        _complete_quote(caller, conversation, item, part, index) for index, part in enumerate(item.parts)
+    ]
+    mentioned = [] if item.is_public_message else find_mentions(caller.organization, item)
     item.place()
     item.index_words()
-    add_items(conversation, item)
+    log = EventLog(conversation, party_of(caller))
+    if item.is_public_message:
+        react_to_reply(log, item)
+    log.commit(item)
     files.save_attachments(item, attachments)
+    Mention.objects.bulk_create(
+        Mention(organization=caller.organization, item=item, user=each) for each in mentioned
+    )
     if item.is_public_message:
         queue_reply(item)
+        signals.message_created.send(None, item=item)
     return item, True
 
 
 @restartable
-def retry_reply(caller: Caller, message_id: str) -> Item:
+def retry_reply(caller: Caller, message_id: str, *, translate: bool = True) -> Item:
     item = lock_item(access(Message.objects.all(), caller.organization, message_id).pk)
     if item.delivery_status in (DeliveryStatus.PENDING, DeliveryStatus.SENDING):
         return item  # A second click.
@@ -85,7 +106,11 @@ def retry_reply(caller: Caller, message_id: str) -> Item:
         raise Conflict(_("Only a failed or unconfirmed message can be sent again."), code="not_retryable")
     if not (item.conversation and item.channel and item.through) or item.address_withdrawn:
         raise Conflict(_("This message has no address to go to."), code="no_route")
-    _check_agent(caller, item.conversation)
+    check_agent(caller, item.conversation)
+    if not caller.user and item.author_type == AuthorType.AGENT:
+        refuse_if_paused(item.conversation)
+    if not translate:
+        item.translate_to = ""
     route_on(item.conversation, item.channel, item.through)
     queue_reply(item, follows_unknown=item.delivery_status == DeliveryStatus.UNKNOWN)
     item.delivery_status, item.failure_reason, item.external_id = DeliveryStatus.PENDING, "", ""
@@ -93,14 +118,9 @@ def retry_reply(caller: Caller, message_id: str) -> Item:
     return item
 
 
-def _check_agent(caller: Caller, conversation: Conversation) -> None:
-    if caller.agent_id and caller.agent_id != conversation.agent_id:
-        raise Forbidden("This token acts as another agent.")
-
-
 def _sign(item: Item, caller: Caller, conversation: Conversation, wanted: str | None) -> None:
     """People write as operators and programs as the agent. A token with no agent may relay an operator."""
-    _check_agent(caller, conversation)
+    check_agent(caller, conversation)
     own_type = AuthorType.OPERATOR if caller.user else AuthorType.AGENT
     if wanted not in (None, own_type) and (caller.user or caller.agent_id):
         raise Forbidden(f"You can only write as {own_type}.", field="authorType")
@@ -117,11 +137,13 @@ def _message_in(caller: Caller, conversation: Conversation, message_id: str, fie
     return message
 
 
-def _complete_quote(caller: Caller, conversation: Conversation, part: Part, index: int) -> Part:
+def _complete_quote(caller: Caller, conversation: Conversation, reply: Item, part: Part, index: int) -> Part:
     if part["type"] != "reply-to" or "messageId" not in part:
         return part
     quoted = _message_in(caller, conversation, part["messageId"], f"parts.{index}.messageId")
-    return {**part, "text": preview(quoted)}
+    if reply.is_public_message and (quoted.channel_id, quoted.address) != (reply.channel_id, reply.address):
+        return {"type": "reply-to", "messageId": quoted.pk}  # Its words must not travel to another address.
+    return {**part, "text": preview(quoted, STRANGER)}
 
 
 def _choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Route:

@@ -12,8 +12,8 @@ from channels_app.adapters.registry import sender_for
 from channels_app.models import Channel
 from conversations.models import Conversation
 from core.errors import Conflict
-from crm.identifiers import Identifier, format_identifier
-from timeline.models import Item
+from crm.identifiers import Identifier, IdentifierType, format_identifier
+from timeline.models import Item, Visibility
 
 _KEPT_ROUTES = 20
 
@@ -43,6 +43,20 @@ def remember_route(conversation: Conversation, item: Item) -> None:
             "order": [item.position.timestamp(), item.provider, item.pk],
         }
         conversation.routes = combine_routes([used, *conversation.routes])
+
+
+def address_to_visitor(item: Item, conversation: Conversation, cause: Item | None = None) -> None:
+    """A public event or tool item shows in one web chat at most: the one that the thread last used."""
+    if item.visibility != Visibility.PUBLIC:
+        return
+    if cause and cause.through:
+        channel_id, address = cause.channel_id, cause.through
+    elif conversation.routes:
+        channel_id, address = conversation.routes[0]["channelId"], _address_of(conversation.routes[0])
+    else:
+        return
+    if address.type == IdentifierType.VISITOR:
+        item.channel_id, item.through = channel_id, address
 
 
 def combine_routes(routes: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from procrastinate.contrib.django import app
 
 from channels_app.journal import claim_due_deliveries
 from channels_app.models import Delivery
-from conversations import import_jobs, intake, media, outbox, updates
+from conversations import actions, import_jobs, intake, media, outbox, updates
 from conversations.threads import Erased
 from core.jobs import KeepTrying, enqueue_once
 
@@ -59,3 +59,9 @@ def import_leads(organization_id: str, import_id: str) -> None:
 @app.task(name="drop_abandoned_imports")
 def drop_abandoned_imports(timestamp: int) -> None:
     import_jobs.drop_abandoned_imports()
+
+
+@app.periodic(cron="* * * * * */5")
+@app.task(name="wake_conversations", priority=10)
+def wake_conversations(timestamp: int) -> None:
+    actions.wake_due()

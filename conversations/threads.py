@@ -5,25 +5,16 @@ Every writer locks in one order: message key, identifiers, leads, conversations,
 
 from datetime import datetime
 
-from accounts.callers import access
+from accounts.callers import Caller, access
 from accounts.models import Organization
 from conversations.models import Conversation
 from conversations.routes import remember_route
-from core.errors import NotFound
+from core.errors import Forbidden, NotFound
 from core.ids import new_id
 from core.transactions import StartOver
 from crm.models import Lead
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
 
-SUMMARY_FIELDS = [
-    "version",
-    "top_item_id",
-    "last_message",
-    "last_message_at",
-    "last_provider",
-    "providers",
-    "routes",
-]
 _CHANGEABLE = [
     "text",
     "parts",
@@ -34,6 +25,7 @@ _CHANGEABLE = [
     "sent_at",
     "delivery_status",
     "failure_reason",
+    "translate_to",
 ]
 
 
@@ -49,6 +41,7 @@ def access_conversation(organization: Organization, conversation_id: str) -> Con
     conversation = access(Conversation.objects.all(), organization, conversation_id)
     while conversation.merged_into is not None:
         conversation = conversation.merged_into
+    conversation.organization = organization
     return conversation
 
 
@@ -57,7 +50,13 @@ def lock_conversation(organization: Organization, conversation_id: str) -> Conve
     conversation = access(Conversation.objects.select_for_update(no_key=True), organization, conversation_id)
     if conversation.merged_into_id:
         return lock_conversation(organization, conversation.merged_into_id)
+    conversation.organization = organization
     return conversation
+
+
+def check_agent(caller: Caller, conversation: Conversation) -> None:
+    if caller.agent_id and caller.agent_id != conversation.agent_id:
+        raise Forbidden("This token acts as another agent.")
 
 
 def lock_thread(lead: Lead, agent_id: str) -> Conversation:
@@ -69,7 +68,9 @@ def lock_thread(lead: Lead, agent_id: str) -> Conversation:
         "merged_into": None,
     }
     found = list(Conversation.objects.select_for_update(no_key=True).filter(**thread))
-    return found[0] if found else Conversation.objects.create(**thread)
+    conversation = found[0] if found else Conversation.objects.create(**thread)
+    conversation.lead, conversation.organization = lead, lead.organization
+    return conversation
 
 
 def lock_threads(*lead_ids: str) -> list[Conversation]:
@@ -93,13 +94,13 @@ def lock_item(item_id: str) -> Item:
 
 
 def add_items(conversation: Conversation, *items: Item) -> None:
-    """Stores new items in a locked thread."""
+    """Stores new items in a locked thread, and saves the thread."""
     for item in items:
         # WhatsApp stamps whole seconds, so ties are common and the id must break them by arrival.
         item.id = new_id("msg", after=conversation.top_item_id)
         enter(conversation, item)
     Item.objects.bulk_create(items)
-    conversation.save(update_fields=SUMMARY_FIELDS)
+    conversation.save()
 
 
 def enter(conversation: Conversation, item: Item) -> None:

@@ -6,8 +6,9 @@ from datetime import timedelta
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
-from channels_app.canonical import MessageUpdate
+from channels_app.canonical import MessageUpdate, UpdateKind
 from channels_app.models import Channel
+from conversations import signals
 from conversations.models import HeldUpdate
 from conversations.origins import KeyState, lock_key
 from conversations.threads import lock_item, save_change
@@ -35,6 +36,8 @@ def receive_update(channel: Channel, update: MessageUpdate) -> bool:
     item = lock_item(state.item_id)
     if apply_update(item, update):
         save_change(item)
+        if update.kind == UpdateKind.EDIT and item.conversation:
+            signals.message_edited.send(None, item=item)
     return True
 
 

@@ -1,6 +1,7 @@
 """Background jobs. They are queued in the caller's transaction and carry ids only."""
 
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -31,9 +32,11 @@ def backoff(attempts: int) -> float:
     return min(2 ** min(attempts, 10), 600)
 
 
-def enqueue(task: str, *, lock: str | None = None, priority: int = 0, **ids: Any) -> None:
+def enqueue(
+    task: str, *, lock: str | None = None, priority: int = 0, at: datetime | None = None, **ids: Any
+) -> None:
     """Jobs with the same `lock` run one at a time, in the order queued."""
-    app.configure_task(task, lock=lock, priority=priority).defer(**ids)
+    app.configure_task(task, lock=lock, priority=priority, schedule_at=at).defer(**ids)
 
 
 def enqueue_once(task: str, *, lock: str, **ids: str | int) -> None:

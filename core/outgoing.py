@@ -11,6 +11,7 @@ from typing import Any
 
 import httpx
 from django.conf import settings
+from django.utils.http import parse_http_date_safe
 
 from core import limits
 from core.errors import Invalid
@@ -44,6 +45,15 @@ class Answer:
     headers: httpx.Headers
     body: bytes
 
+    @property
+    def retry_after(self) -> float:
+        """Seconds, up to an hour; 0 if the answer names none."""
+        given = self.headers.get("Retry-After", "")
+        if given.isascii() and given.isdigit():
+            return min(int(given[:9]), 3600)
+        moment = parse_http_date_safe(given)
+        return min(max(moment - time.time(), 0), 3600) if moment else 0
+
     def json(self) -> Any:
         """None when the body is not JSON, as with a proxy's error page."""
         try:
@@ -58,15 +68,20 @@ def call(
     *,
     headers: dict[str, str],
     payload: Any = None,
-    max_bytes: int = limits.MEGABYTE,
+    content: bytes | None = None,
+    form: dict[str, Any] | None = None,
+    files: dict[str, tuple[str, bytes, str]] | None = None,
+    max_bytes: int | None = limits.MEGABYTE,
     seconds: float | None = None,
 ) -> Answer:
-    """Follows no redirect, so credentials only ever reach the host that `url` names."""
+    """Follows no redirect, so credentials only ever reach the host that `url` names.
+
+    With no `max_bytes`, the answer's body is not read.
+    """
     target = httpx.URL(url)
     seconds = seconds or settings.CONVERSAS_PROVIDER_TIMEOUT
     # Compression is declined because the size limit counts the bytes as they arrive.
     headers = {**headers, "Host": target.netloc.decode(), "Accept-Encoding": "identity"}
-    content = None
     if payload is not None:
         content, headers["Content-Type"] = json.dumps(payload).encode(), "application/json"
     timeout = httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
@@ -78,6 +93,8 @@ def call(
                 target.copy_with(host=str(address)),
                 headers=headers,
                 content=content,
+                data=form,
+                files=files,
                 extensions={"sni_hostname": target.raw_host.decode()},
             )
             try:
@@ -114,8 +131,10 @@ def _resolve(target: httpx.URL) -> list[Address]:
     return allowed
 
 
-def _exchange(client: httpx.Client, request: httpx.Request, max_bytes: int, deadline: float) -> Answer:
+def _exchange(client: httpx.Client, request: httpx.Request, max_bytes: int | None, deadline: float) -> Answer:
     response = client.send(request, stream=True)
+    if max_bytes is None:
+        return Answer(response.status_code, response.headers, b"")
     body = bytearray()
     for chunk in response.iter_raw():
         body += chunk

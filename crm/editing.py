@@ -38,8 +38,8 @@ def edit_fields(lead: Lead, fields: Fields, cause: Cause, *, only_empty: bool = 
     had = fields_of(before)
     set_fields(lead, {name: value for name, value in fields.items() if not (only_empty and name in had)})
     check_attribute_count(lead, len(before["attributes"]))
-    now = (lead.name, lead.contact_phone, lead.stage_id, lead.attributes)
-    if now == tuple(before[name] for name in ("name", "contactPhone", "stageId", "attributes")):
+    now = (lead.name, lead.contact_phone, lead.stage_id, lead.blocked, lead.attributes)
+    if now == tuple(before[name] for name in ("name", "contactPhone", "stageId", "blocked", "attributes")):
         return []
     return [history.record(lead, Action.EDITED, cause, before=before, after=history.save_lead(lead))]
 

@@ -1,6 +1,6 @@
 """A lead's own fields as one flat mapping, so that edits, merges and undos treat them all alike.
 
-The names are `name`, `contactPhone`, `stageId` and `attributes.<name>`. None is no value.
+The names are `name`, `contactPhone`, `stageId`, `blocked` and `attributes.<name>`. None is no value.
 """
 
 import json
@@ -26,7 +26,7 @@ def attribute_fields(attributes: dict[str, Any]) -> Fields:
 
 
 def fields_of(snapshot: dict[str, Any]) -> Fields:
-    own = {name: snapshot[name] for name in ("name", "contactPhone", "stageId") if snapshot[name]}
+    own = {name: snapshot[name] for name in ("name", "contactPhone", "stageId", "blocked") if snapshot[name]}
     return own | attribute_fields(snapshot["attributes"])
 
 
@@ -39,6 +39,8 @@ def set_fields(lead: Lead, fields: Fields) -> None:
             lead.contact_phone = value or ""
         elif name == "stageId":
             lead.stage_id = value
+        elif name == "blocked":
+            lead.blocked = bool(value)
         elif value in (None, ""):
             lead.attributes.pop(name.removeprefix(ATTRIBUTE), None)
         else:

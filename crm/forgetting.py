@@ -51,7 +51,12 @@ def recall_person(lead: Lead) -> Person:
     )
     taken = set(others.filter(key__in=set(map(key_of, rows))).values_list("key", flat=True))
     rows = [row for row in rows if key_of(row) not in taken]
-    values = {value for state in states for name, value in fields_of(state).items() if name != "stageId"}
+    values = {
+        value
+        for state in states
+        for name, value in fields_of(state).items()
+        if name not in ("stageId", "blocked")
+    }
     return Person(
         family,
         list(

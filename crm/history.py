@@ -102,6 +102,7 @@ def _snapshot(lead: Lead, identifiers: list[ContactIdentifier]) -> Snapshot:
         "contactPhone": lead.contact_phone,
         "attributes": dict(lead.attributes),
         "stageId": lead.stage_id,
+        "blocked": lead.blocked,
         "mergedIntoId": lead.merged_into_id,
         "identifiers": [
             {

@@ -48,6 +48,8 @@ class Lead(TenantModel):
     contact_phone = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
     # The business's own facts about the contact, such as a tax id.
     attributes = models.JSONField(default=dict, blank=True)
+    # Their messages are kept, but wake nobody.
+    blocked = models.BooleanField(default=False)
     stage = models.ForeignKey(Stage, on_delete=models.PROTECT, related_name="+")
     merged_into = models.ForeignKey("self", null=True, on_delete=models.PROTECT, related_name="+")
     search = SearchVectorField(null=True, editable=False)
@@ -73,10 +75,6 @@ class Lead(TenantModel):
         confirmed = [row for row in self.ranked_identifiers if not row.claimed]
         readable = [row for row in confirmed if row.type != IdentifierType.EXTERNAL] or confirmed
         return str(readable[0]) if readable else _("Unnamed contact")
-
-    @property
-    def phone_known(self) -> bool:
-        return any(row.type == IdentifierType.PHONE for row in self.identifiers.all())
 
 
 class ContactIdentifier(TenantModel):

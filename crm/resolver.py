@@ -76,6 +76,7 @@ def find_or_link_lead_by_contact(
 
     if joining:
         lead, *losers = joining
+        lead.organization = organization
         changes = [merge_leads(winner=lead, loser=loser, cause=cause) for loser in losers]
         if losers:
             known = _lock_holders(organization, usable)

@@ -108,7 +108,10 @@ def _describe(entry: LeadHistory, stages: dict[str, str]) -> str:
 def _describe_edits(entry: LeadHistory, stages: dict[str, str]) -> Iterable[str]:
     before, after = fields_of(entry.before or entry.after), fields_of(entry.after)
     for name in before | after:
-        if name not in after:
+        if name == "blocked":
+            if before.get(name) != after.get(name):
+                yield _("Blocked") if name in after else _("Unblocked")
+        elif name not in after:
             yield _("Cleared %(field)s") % {"field": field_label(name)}
         elif before.get(name) != after[name]:
             value = stages.get(after[name], "…") if name == "stageId" else after[name]

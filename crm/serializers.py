@@ -38,6 +38,7 @@ class LeadSerializer(LeadSummarySerializer):
     identifiers = HeldIdentifierSerializer(source="ranked_identifiers", many=True)
     contactPhone = serializers.CharField(source="contact_phone")
     attributes = serializers.DictField()
+    blocked = serializers.BooleanField()
     pipelineId = serializers.CharField(source="stage.pipeline_id")
     pipeline = serializers.CharField(source="stage.pipeline.name")
     stageId = serializers.CharField(source="stage_id")

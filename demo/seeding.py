@@ -2,9 +2,11 @@
 
 import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.core.files.base import ContentFile
 from django.db import transaction
@@ -17,9 +19,15 @@ from accounts.callers import Actor, Caller
 from accounts.models import Agent, Membership, Organization, Role, User
 from channels_app.canonical import AuthorType, ContentType, Provider
 from channels_app.models import Channel
+from conversations.actions import hand_over, take_part, update_conversation
 from conversations.contacts import edit_contact
+from conversations.feedback import record_feedback
 from conversations.ingest import Ingested
+from conversations.models import Conversation
 from conversations.reading import mark_read
+from conversations.replies import Draft, write_reply
+from conversations.threads import recompute_summary
+from conversations.tools import record_tool_item
 from core import fulltext
 from core.transactions import lock
 from crm.fields import attribute_fields
@@ -28,7 +36,7 @@ from crm.models import Lead, LeadHistory
 from crm.onboarding import found_organization
 from demo import media
 from demo.stage import ADDRESS_TYPES, Customer, act
-from demo.stories import FIRST_NAMES, LAST_NAMES, PRODUCTS, STORIES, Story
+from demo.stories import FIRST_NAMES, LAST_NAMES, PRODUCTS, SOURCES, STORIES, TOOL_CALLS, TRANSLATIONS, Story
 from timeline.files import store_upload
 from timeline.models import Item
 from timeline.parts import Part
@@ -65,15 +73,12 @@ def ensure_demo(*, progress: Callable[[str], None], conversations: int = CONVERS
 
 class Seeder:
     def __init__(self, organization: Organization, support: Agent, owner: User) -> None:
-        self.organization = organization
+        self.organization, self.support = organization, support
         self.chance = random.Random(4812)
         self.now = timezone.now()
         colleague = User.objects.create_user("bia@casa-aurora.example", name="Bia")
         Membership.objects.create(organization=organization, user=colleague, role=Role.OPERATOR)
         self.team = [owner, colleague]
-        self.callers = [
-            Caller(organization, Role.ADMIN, Actor("user", each.pk), user=each) for each in self.team
-        ]
         self.channels = {
             (agent.name, provider): Channel.objects.create(
                 organization=organization,
@@ -126,14 +131,41 @@ class Seeder:
             at = ends_at - timedelta(minutes=3 * (told - 1 - number))
             subject = story.subject.format(**facts) if number == 0 else ""
             last = self.say(customer, line.format(**facts), at, operator=operator, subject=subject)
-        if ends_at < self.now - timedelta(hours=12):
+        is_over = ends_at < self.now - timedelta(hours=12)
+        if is_over:
             mark_read(self.organization, last.conversation_id or "")
+        with self.as_of(last, ends_at + timedelta(minutes=2)) as thread_id:
+            changes: dict[str, Any] = {"addTags": [story.tag] * bool(story.tag)}
+            update_conversation(
+                self.caller(operator), thread_id, changes | ({"state": "resolved"} if is_over else {})
+            )
+            if is_over and self.chance.random() < 0.3:
+                record_feedback(self.organization, thread_id, rating=self.chance.choice([3, 4, 5, 5, 5]))
+
+    def caller(self, user: User) -> Caller:
+        return Caller(self.organization, Role.ADMIN, Actor("user", user.pk), user=user)
+
+    @contextmanager
+    def as_of(self, said: Ingested, moment: datetime) -> Iterator[str]:
+        """Dates what happens to a thread inside the block, since actions know only the present."""
+        thread = Conversation.objects.get(pk=said.conversation_id or "")
+        yield thread.pk
+        thread.items.filter(position__gte=self.now).update(position=moment, created_at=moment)
+        thread.refresh_from_db()
+        recompute_summary(thread)
+        thread.save()
 
     def say(
         self, customer: Customer, line: str, at: datetime, *, operator: User, subject: str = ""
     ) -> Ingested:
         speaker, text = line.split(": ", 1)
         parts = [self.parts[speaker]] if speaker in self.parts else []
+        if text in TRANSLATIONS:
+            language, english = TRANSLATIONS[text]
+            facts = {"sourceLanguage": language, "targetLanguage": "en", "audience": "team", "mode": "auto"}
+            parts.append({"type": "translation", "text": english, **facts})
+        if speaker == "ai" and "depot" in text:
+            parts += SOURCES
         if subject and customer.channel.provider == Provider.EMAIL:
             parts.append({"type": "metadata", "source": "email", "subject": subject})
         said = act(
@@ -143,11 +175,12 @@ class Seeder:
             author_type=_AUTHORS.get(speaker, AuthorType.CONTACT),
             content_type=_CONTENT_TYPES.get(speaker, ContentType.TEXT),
             parts=tuple(parts),
+            imported=speaker == "team",  # So that it does not pause the AI from now on.
         )
         if speaker in _AUTHORS:
             mark_read(self.organization, said.conversation_id or "")
         if speaker == "team":
-            Item.objects.filter(pk=said.message_id).update(user=operator)
+            Item.objects.filter(pk=said.message_id or "").update(user=operator)
         return said
 
     def tell_of_marina(self) -> None:
@@ -169,7 +202,25 @@ class Seeder:
         ]
         for customer, minutes, line in script:
             at = self.now - timedelta(minutes=minutes)
-            self.say(customer, line, at, operator=self.team[0], subject="Order 4812")
+            said = self.say(customer, line, at, operator=self.team[0], subject="Order 4812")
+            if customer is recognised:
+                self.hand_marina_over(said, at)
+
+    def hand_marina_over(self, said: Ingested, at: datetime) -> None:
+        ai = Caller(self.organization, Role.OPERATOR, Actor("token", "demo"), agent_id=self.support.pk)
+        rafa = self.caller(self.team[0])
+        with self.as_of(said, at - timedelta(seconds=20)) as thread_id:
+            for call in TOOL_CALLS:
+                record_tool_item(ai, thread_id, text="", parts=[call], visibility=None)
+        with self.as_of(said, at + timedelta(minutes=1)):
+            hand_over(ai, thread_id, message="A redelivery fee may need waiving.")
+            update_conversation(rafa, thread_id, {"assigneeId": self.team[0].pk, "addTags": ["delivery"]})
+            take_part(rafa, thread_id, joins=True)
+        with self.as_of(said, at + timedelta(minutes=2)):
+            note = Draft(
+                text="@Rafa the carrier can redeliver on Thursday. Waive the fee?", visibility="private"
+            )
+            write_reply(self.caller(self.team[1]), thread_id, note)
 
     def leave_questions_of_identity(self) -> None:
         """A visitor who types a known email, and a message from nobody."""
@@ -183,7 +234,9 @@ class Seeder:
         )
         marina = Lead.objects.get(name="Marina Teles", merged_into=None)
         edit_contact(
-            self.callers[0], marina.pk, attribute_fields({"Customer since": "2024", "City": "Campinas"})
+            self.caller(self.team[0]),
+            marina.pk,
+            attribute_fields({"Customer since": "2024", "City": "Campinas"}),
         )
 
     def backdate_leads(self) -> None:

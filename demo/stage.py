@@ -46,6 +46,7 @@ def act(
     author_type: str = AuthorType.CONTACT,
     content_type: str = ContentType.TEXT,
     parts: tuple[Part, ...] = (),
+    imported: bool = False,
 ) -> Ingested:
     message = CanonicalMessage(
         provider=customer.channel.provider,
@@ -56,6 +57,7 @@ def act(
         content_type=content_type,
         text=text,
         parts=parts,
+        imported=imported,
         sent_at=at,
         contact_name=customer.name,
         identifiers=(customer.identifier, *customer.also),

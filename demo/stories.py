@@ -15,6 +15,43 @@ LAST_NAMES = (
     "Oakes Prado Quintela Robles Sampaio Valadão Penhallow Ashby Torquato"
 )
 PRODUCTS = ("oak desk", "linen sofa", "floor lamp", "rattan chair", "wool rug", "bookcase", "dining table")
+TRANSLATIONS = {
+    "Chegou. Dá para emitir no CNPJ da empresa?": (
+        "pt",
+        "It came. Can you issue it to the company's tax id?",
+    ),
+    "Perfecto, muchas gracias.": ("es", "Perfect, thank you very much."),
+    "Boa tarde! Vocês parcelam no cartão?": ("pt", "Good afternoon! Can I pay by card in instalments?"),
+}
+SOURCES = [
+    {
+        "type": "source-url",
+        "sourceId": "1",
+        "url": "https://carrier.example/track",
+        "title": "Carrier tracking",
+    }
+]
+TOOL_CALLS = [
+    {
+        "type": "tool-call",
+        "toolCallId": name,
+        "toolName": name,
+        "state": "result",
+        "input": given,
+        "output": result,
+    }
+    for name, given, result in [
+        ("lookup_order", {"email": "marina@ipe.example"}, {"order": 4812, "parcel": "BR-77120"}),
+        ("track_parcel", {"parcel": "BR-77120"}, {"status": "held at depot", "reason": "nobody home"}),
+    ]
+]
+_TAGS = {
+    "Order": "delivery",
+    "Damaged": "returns",
+    "Returning": "returns",
+    "Nota": "billing",
+    "Factura": "billing",
+}
 
 
 @dataclass(frozen=True)
@@ -22,6 +59,10 @@ class Story:
     agent: str
     subject: str
     lines: tuple[str, ...]
+
+    @property
+    def tag(self) -> str:
+        return next((tag for word, tag in _TAGS.items() if word in self.subject), "")
 
 
 STORIES = (

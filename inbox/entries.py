@@ -10,12 +10,15 @@ from django.utils.translation import gettext as _
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from crm.sentences import describe_identification
 from timeline import files
+from timeline.events import describe_event
 from timeline.models import Item, ItemType
 from timeline.parts import FILE_TYPES, Part, own_file_id
 from timeline.projection import Shown, project
 
 # These are shown around the bubble's content, not in it.
-_FRAMING = ("reply-to", "reaction", "edit")
+_SOURCES = ("source-url", "source-document", "citation")
+_FRAMING = ("reply-to", "reaction", "edit", "translation", "mention", "step-start", *_SOURCES)
+_PLAIN = ("text", "location", "contact", "metadata", "reasoning", "tool-call", "feedback", "transcription")
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,55 @@ class Entry:
         """What a line that is not a message says."""
         if self.item.type == ItemType.IDENTIFICATION and self.shown.parts:
             return describe_identification(self.shown.parts[0]["action"], self.shown.parts[0]["identifiers"])
-        return self.shown.text or self.item.type
+        if self.item.type == ItemType.EVENT and self.shown.parts_of("event"):
+            return describe_event(self.shown.parts_of("event")[0])
+        if self.tool_names:
+            return _("AI used %(tools)s") % {"tools": self.tool_names}
+        if self.item.type == ItemType.TOOL:
+            return _("AI thought about it") if self.shown.parts_of("reasoning") else _("AI worked on it")
+        return self.shown.text or _("An item of the type “%(type)s”") % {"type": self.item.type}
+
+    @property
+    def tool_names(self) -> str:
+        return ", ".join(part["toolName"] for part in self.shown.parts_of("tool-call"))
+
+    @property
+    def tool_states(self) -> set[str]:
+        return {part["state"] for part in self.shown.parts_of("tool-call")}
+
+    @property
+    def sources(self) -> list[Part]:
+        """Each with the quotes that cite it."""
+        citations = self.shown.parts_of("citation")
+        sources = self.shown.parts_of("source-url", "source-document")
+        listed = {source["sourceId"] for source in sources}
+        sources += [
+            {"sourceId": each}
+            for each in dict.fromkeys(x["sourceId"] for x in citations)
+            if each not in listed
+        ]
+        return [
+            source | {"quotes": [self._quote(x) for x in citations if x["sourceId"] == source["sourceId"]]}
+            for source in sources
+        ]
+
+    def _quote(self, citation: Part) -> str:
+        return (
+            citation.get("quote")
+            or self.shown.text[int(citation.get("start", 0)) : int(citation.get("end", 0))]
+        )
+
+    @property
+    def team_translation(self) -> Part | None:
+        return self.shown.translation_for("team")
+
+    @property
+    def visitor_translation(self) -> Part | None:
+        return self.shown.translation_for("visitor")
+
+    @property
+    def mentioned(self) -> list[str]:
+        return [part["name"] for part in self.shown.parts_of("mention") if isinstance(part.get("name"), str)]
 
     @property
     def quotes(self) -> list[Part]:
@@ -93,7 +144,7 @@ def entries_of(items: list[Item]) -> list[Entry]:
 
 def _kind_of(part: Part) -> str:
     if part["type"] not in FILE_TYPES:
-        return part["type"] if part["type"] in ("text", "location", "contact", "metadata") else "unknown"
+        return part["type"] if part["type"] in _PLAIN else "unknown"
     if part.get("state") in ("pending", "failed"):
         return "missing-file"
     if not own_file_id(part):

@@ -8,9 +8,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 # What the checkboxes and the search box set. A view keeps these and replaces the rest.
-_REFINEMENTS = ("channel", "agent", "search")
-_LISTS = ("channel", "agent", "state")
-_NAMES = ("status", "state", *_REFINEMENTS)
+_REFINEMENTS = ("channel", "agent", "tag", "search")
+_LISTS = ("channel", "agent", "state", "tag", "priority")
+_NAMES = ("status", "state", "priority", "assignee", "mentioned", "needsPerson", *_REFINEMENTS)
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,17 @@ class View:
     values: dict[str, str] = field(default_factory=dict)
 
 
-VIEWS = [View("all", _("All")), View("unread", _("Unread"), {"status": "unread"})]
+VIEWS = [
+    View("all", _("All")),
+    View("open", _("Open"), {"state": "open"}),
+    View("unread", _("Unread"), {"status": "unread"}),
+    View("needs-person", _("Needs a person"), {"needsPerson": "true"}),
+    View("mine", _("Mine"), {"state": "open", "assignee": "me"}),
+    View("mentions", _("Mentions"), {"state": "open", "mentioned": "me"}),
+    View("snoozed", _("Snoozed"), {"state": "snoozed"}),
+    View("resolved", _("Resolved"), {"state": "resolved"}),
+    View("spam", _("Spam"), {"state": "spam"}),
+]
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,13 @@ from accounts.pages import MemberRequest, member_page
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
 from channels_app.models import Channel
 from conversations.listing import ConversationFilter
-from conversations.models import Conversation
+from conversations.models import Conversation, Tag
 from core.transactions import digest
 from inbox.filters import Filters
 from inbox.navigation import view_links
 from timeline.wording import preview
+
+_MOST_TAGS_OFFERED = 30
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ def page_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
             for value, label in Provider.choices
             if value in {*used, *providers}
         ],
+        "tag_choices": [
+            (tag.name, tag.name in filters.chosen("tag"))
+            for tag in Tag.objects.filter(organization=organization).order_by("name")[:_MOST_TAGS_OFFERED]
+        ],
         "agent_choices": [
             (agent.pk, agent.name, agent.pk in agents)
             for agent in Agent.objects.filter(organization=organization).order_by("name", "id")
@@ -93,13 +99,13 @@ def row_of(conversation: Conversation) -> Row:
         status = DeliveryStatus(last.delivery_status).label
         return Row(conversation, f"{status}: {last.failure_reason or preview(last)}", has_trouble=True)
     if last.direction == Direction.INBOUND:
-        return Row(conversation, preview(last))
+        return Row(conversation, preview(last, translated=True))
     wording = _("AI: %(text)s") if last.author_type == AuthorType.AGENT else _("You: %(text)s")
     return Row(conversation, wording % {"text": preview(last)})
 
 
 def _chunk_context(request: MemberRequest, filters: Filters, cursor: str | None) -> dict[str, Any]:
-    page = ConversationFilter(filters.from_cursor(cursor).as_query_dict(), request.caller.organization).page()
+    page = ConversationFilter(filters.from_cursor(cursor).as_query_dict(), request.caller).page()
     return {
         "filters": filters,
         "rows": [row_of(conversation) for conversation in page.items],

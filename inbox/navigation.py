@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import connection
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -10,7 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.pages import MemberRequest
-from conversations.listing import count_unread_threads
+from conversations.listing import ConversationFilter, unread_threads
 from conversations.orphans import orphans
 from inbox.filters import VIEWS, Filters
 
@@ -29,7 +30,14 @@ class Link:
 def view_links(request: MemberRequest, filters: Filters | None) -> list[Link]:
     """`filters` is None on a page without the list."""
     organization = request.caller.organization
-    counts = {"unread": count_unread_threads(organization, most=_MOST_COUNTED + 1)}
+    counted = {
+        view.name: ConversationFilter(Filters(view.values).as_query_dict(), request.caller).qs
+        for view in VIEWS
+    }
+    counts = _count_each(
+        {name: counted[name].values("pk") for name in ("open", "needs-person", "mine", "mentions")}
+        | {"unread": unread_threads(organization), "unmatched": orphans(organization).values("pk")}
+    )
     links = [
         Link(
             view.label,
@@ -42,12 +50,23 @@ def view_links(request: MemberRequest, filters: Filters | None) -> list[Link]:
     unmatched = reverse("inbox:unmatched")
     return [
         *links,
-        Link(_("Unmatched"), unmatched, request.path == unmatched, count_of(orphans(organization))),
+        Link(_("Unmatched"), unmatched, request.path == unmatched, capped(counts["unmatched"])),
     ]
 
 
 def count_of(rows: QuerySet[Any]) -> str:
     return capped(rows.values("pk")[: _MOST_COUNTED + 1].count())
+
+
+def _count_each(row_sets: dict[str, QuerySet[Any, Any]]) -> dict[str, int]:
+    """In one query."""
+    queries = [rows[: _MOST_COUNTED + 1].query.sql_with_params() for rows in row_sets.values()]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT " + ", ".join(f"(SELECT count(*) FROM ({sql}) counted)" for sql, _parameters in queries),
+            [each for _sql, parameters in queries for each in parameters],
+        )
+        return dict(zip(row_sets, cursor.fetchone(), strict=True))
 
 
 def render_page(

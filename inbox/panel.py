@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from conversations.models import Conversation
+from accounts.callers import members
+from conversations.models import Conversation, Priority, Tag
 from crm.history import family_history
 from crm.models import Lead
 from crm.sentences import tell_history
 from crm.suggestions import suggestions_about
 
 _HISTORY_ROWS = 5
+_TAGS_OFFERED = 200
 
 
 def panel_context(conversation: Conversation) -> dict[str, Any]:
@@ -17,11 +19,17 @@ def panel_context(conversation: Conversation) -> dict[str, Any]:
     threads = list(
         Conversation.objects.filter(lead=lead, merged_into=None).select_related("agent").order_by("id")
     )
+    team = members(lead.organization_id)
     history = family_history(lead).order_by("-created_at", "-id")[:_HISTORY_ROWS]
     return {
         "lead": lead,
         "agent": next((thread.agent for thread in threads if thread.pk == conversation.pk), None),
         "other_threads": [thread for thread in threads if thread.pk != conversation.pk],
         "history": tell_history(list(history)),
+        "members": team,
+        "participants": [user for user in team if user.pk in conversation.participants],
+        "assignee": next((user for user in team if user.pk == conversation.assignee_id), None),
+        "priorities": Priority.choices,
+        "known_tags": Tag.objects.filter(organization=lead.organization_id).order_by("name")[:_TAGS_OFFERED],
         "suggestions": suggestions_about(lead),
     }

@@ -11,7 +11,6 @@ from rest_framework import serializers
 
 from accounts.pages import MemberRequest, member_page
 from conversations import reading
-from conversations.erasure import redact_message
 from conversations.listing import with_summary
 from conversations.models import Conversation
 from conversations.threads import access_conversation
@@ -25,6 +24,7 @@ from inbox.entries import entries_of
 from inbox.filters import Filters
 from inbox.listing import page_context, row_of
 from inbox.panel import panel_context
+from integrations.translation import translator
 from timeline.models import THREAD_ORDER, UNREAD, Item
 
 _PAGE = limits.DEFAULT_PAGE_ROWS
@@ -107,15 +107,6 @@ def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
     return render(request, "inbox/_list.html#row", {"row": row, "filters": Filters.read(request.GET)})
 
 
-@require_POST
-@member_page
-def redact(request: MemberRequest, message_id: str) -> HttpResponse:
-    is_orphan = redact_message(request.caller, message_id).conversation_id is None
-    return HttpResponse(
-        status=204, headers={"HX-Refresh": "true"} if is_orphan else {"HX-Trigger": "changed"}
-    )
-
-
 def _opening_window(conversation: Conversation) -> dict[str, Any]:
     unread = Item.objects.filter(UNREAD, organization=conversation.organization_id, conversation=conversation)
     # Sorted here: given the ORDER BY, PostgreSQL may walk the whole thread to find that all is read.
@@ -141,7 +132,7 @@ def _window(
     conversation: Conversation, shown: list[Item], *, older: str | None = None, newer: str | None = None
 ) -> dict[str, Any]:
     window = {"conversation": conversation, "entries": entries_of(shown), "older": older, "newer": newer}
-    return window | {"mode": "replace"}
+    return window | {"mode": "replace", "can_translate": translator(conversation.organization) is not None}
 
 
 def _items(conversation: Conversation) -> QuerySet[Item]:

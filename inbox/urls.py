@@ -1,6 +1,6 @@
 from django.urls import path
 
-from inbox import composer, listing, thread, unmatched
+from inbox import actions, composer, listing, thread, unmatched
 
 app_name = "inbox"
 urlpatterns = [
@@ -12,7 +12,10 @@ urlpatterns = [
     path("inbox/<id:conversation_id>/changes", thread.changes, name="changes"),
     path("inbox/<id:conversation_id>/read", thread.read, name="read"),
     path("inbox/<id:conversation_id>/reply", composer.reply, name="reply"),
+    path("inbox/<id:conversation_id>/preview", composer.preview_translation, name="preview"),
+    path("inbox/<id:conversation_id>/act", actions.act, name="act"),
+    path("inbox/messages/<id:message_id>/translate", actions.translate, name="translate"),
     path("inbox/messages/<id:message_id>/retry", composer.retry, name="retry"),
-    path("inbox/messages/<id:message_id>/redact", thread.redact, name="redact"),
+    path("inbox/messages/<id:message_id>/redact", actions.redact, name="redact"),
     path("inbox/messages/<id:message_id>/bind", unmatched.bind, name="bind"),
 ]

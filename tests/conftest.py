@@ -9,7 +9,7 @@ import pytest
 from config.postgres.cluster import Cluster
 from tests.support import offline
 from tests.support.business import Business
-from tests.support.stand_in import Evolution
+from tests.support.stand_in import Evolution, Model, StandIn
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -51,9 +51,20 @@ def rival(db):
 
 @pytest.fixture
 def evolution():
-    stand_in = Evolution()
-    yield stand_in
-    stand_in.close()
+    with Evolution() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def model():
+    with Model() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def subscriber():
+    with StandIn() as stand_in:
+        yield stand_in
 
 
 @pytest.fixture

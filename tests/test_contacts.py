@@ -122,6 +122,7 @@ def test_orphan_is_bound_to_a_new_lead_in_one_step(shop):
     ok(browser.post(f"/inbox/messages/{orphan}/bind", {"name": "Ana", "phone": "12"}), 400)
     assert shop.leads() == []
     ok(browser.post(f"/inbox/messages/{orphan}/bind", {"name": "Ana", "phone": "11 98765-4321"}), 302)
+    assert shop.threads()[0]["preview"] == "Who am I"
     assert shop.texts(shop.ingest("Me again").thread) == ["Who am I", "Me again"]
     refused(shop.api.post(f"/api/messages/{orphan}/bind", {"lead": {"name": "Bia"}}), 409)
     assert len(shop.leads()) == 1 and "Who am I" not in browser.get("/inbox/unmatched").text

@@ -102,7 +102,7 @@ def test_importing_twice_adds_nothing_and_only_overwrites_if_told(shop, run):
     known = shop.ingest(name="Jo").lead
     assert "3 new, 1 updated" in run(CLEAN)
     history = rows(LeadHistory)
-    assert "4 unchanged" in run(CLEAN) and rows(LeadHistory) == history
+    assert "4 unchanged" in run(CLEAN.replace("City", "CITY")) and rows(LeadHistory) == history
     assert (shop.lead(known)["name"], shop.lead(known)["attributes"]["City"]) == ("Jo", "São Paulo")
     assert "1 updated" in run(CLEAN, "--overwrite") and shop.lead(known)["name"] == "João Nóbrega"
 

@@ -62,6 +62,21 @@ class Identity(RuleBasedStateMachine):
         change = {"identifiers": [identifier(address)], "attributes": {f"a{plan % 2}": plan}}
         assert self.shop.api.patch(f"/api/leads/{self.live(lead)}", change).status_code in (200, 409)
 
+    @rule(
+        pick=PICK,
+        changes=st.sampled_from(
+            [
+                {"state": "resolved"},
+                {"snoozedUntil": "2999-01-01T00:00:00.123456Z"},
+                {"addTags": ["a"], "priority": "high"},
+                {"aiPaused": True},
+                {"blocked": True},
+            ]
+        ),
+    )
+    def handle(self, pick, changes):
+        self.shop.change(self.said[pick % len(self.said)].thread, **changes)
+
     @rule(lead=PICK, remove=st.booleans())
     def take_away(self, lead, remove):
         path = f"/api/leads/{self.live(lead)}"

@@ -10,6 +10,7 @@ from django_scopes import scopes_disabled
 from channels_app.journal import replay_delivery
 from channels_app.models import Delivery
 from conversations.models import Erasure
+from integrations.models import Topic
 from tests.support.business import identifier, ok, rows, run_jobs, run_periodic, sample, tables_holding
 
 PHONE, MAIL, OTHER = "5511955501234", "zuleica@quindim.example", "5521955507777"
@@ -36,7 +37,8 @@ def stored_files(shop):
     return [path.read_bytes() for path in (settings.MEDIA_ROOT / shop.id).rglob("*") if path.is_file()]
 
 
-def test_erasure_leaves_no_trace_and_old_messages_stay_out(shop, whatsapp, evolution):
+def test_erasure_leaves_no_trace_and_old_messages_stay_out(shop, whatsapp, evolution, subscriber):
+    shop.subscribe(subscriber.url, *Topic.values)
     evolution.media = b"a photo of marzipan"
     first = says("I want marzipan")
     history = batch(says("marzipan long ago"), says("Bia stays", OTHER))
@@ -86,6 +88,10 @@ def test_erasure_leaves_no_trace_and_old_messages_stay_out(shop, whatsapp, evolu
     assert shop.texts(bia["id"]) == ["Bia stays"] and "channels_app_delivery" in tables_holding("Bia stays")
     assert shop.values(visitor.lead) == ["1"]
     ok(shop.browser().get(f"/contacts/{bia['lead']['id']}")), ok(shop.browser().get(f"/inbox/{bia['id']}"))
+    assert (subscriber.calls[-1].json["type"], subscriber.calls[-1].json["data"]["leadId"]) == (
+        "lead.erased",
+        lead,
+    )
     assert [each.subject_id for each in rows(Erasure)] == [lead]
 
     whatsapp.deliver(first, history, batch(says("marzipan we never had")))

@@ -67,7 +67,7 @@ def _edit(item: Item, update: MessageUpdate) -> bool:
     if update.text is None:
         edit["unreadable"] = True
     edits = [*edits[:1], *edits[1:][2 - _KEPT_EDITS :], edit]
-    item.parts = [part for part in item.parts if part["type"] != "edit"] + edits
+    item.parts = [part for part in item.parts if part["type"] not in ("edit", "translation")] + edits
     item.text = text
     return True
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
@@ -20,6 +20,8 @@ THREAD_ORDER = ("position", "provider", "id")
 PUBLIC_MESSAGE = Q(type="message", visibility="public")
 UNREAD = Q(direction="INBOUND", read_at__isnull=True)
 
+# PostgreSQL refuses a search vector over 1 MB, which a text with its translations could reach.
+_INDEXED_WORDS = 30_000
 _CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
@@ -83,6 +85,8 @@ class Item(TenantModel):
     address_withdrawn = models.BooleanField(default=False)
     delivery_status = models.CharField(max_length=16, choices=DeliveryStatus, blank=True)
     failure_reason = models.TextField(blank=True)
+    # The language that a reply must be translated into before it goes out.
+    translate_to = models.CharField(max_length=35, blank=True)
     # Digests of a reply's Idempotency-Key and of what was asked under it.
     request_key = models.UUIDField(null=True)
     request_digest = models.UUIDField(null=True)
@@ -108,6 +112,7 @@ class Item(TenantModel):
                 condition=Q(delivery_status__in=["pending", "unknown"]),
                 name="item_unsettled",
             ),
+            models.Index(fields=["conversation", "arrival"], condition=Q(type="tool"), name="item_tool"),
             GinIndex(fields=["search"], name="item_search"),
         ]
 
@@ -134,15 +139,37 @@ class Item(TenantModel):
         self.identifier_type, self.identifier_value = identifier.type, identifier.value
         self.address = identifier.address
 
+    def fact(self, name: str) -> Any:
+        """From its metadata parts."""
+        return next((part[name] for part in self.parts if part["type"] == "metadata" and name in part), None)
+
+    def replace_part(self, new: dict[str, Any], *same: str) -> None:
+        """Takes the place of any part of that type that agrees with it in the `same` fields."""
+        names = ("type", *same)
+        self.parts = [part for part in self.parts if any(part.get(name) != new[name] for name in names)] + [
+            new
+        ]
+
     def place(self) -> None:
         """By the provider's time, unless there is none or it lies in the future."""
         latest = self.created_at + _CLOCK_TOLERANCE
         self.position = self.sent_at if self.sent_at and self.sent_at <= latest else self.created_at
 
     def index_words(self) -> None:
-        labels = [part.get(name) for part in self.parts for name in ("filename", "name", "address")]
-        words = fulltext.split_words(" ".join([self.text, *(x[:200] for x in labels if isinstance(x, str))]))
-        self.search = fulltext.vector(self.organization_id, words) if words and not self.deleted_at else None
+        labels = [
+            part.get(name)
+            for part in self.parts
+            for name in ("filename", "name", "address", "subject", "comment")
+        ]
+        texts = [
+            part["text"] for part in self.parts if part["type"] in ("text", "translation", "transcription")
+        ]
+        words = fulltext.split_words(
+            " ".join([self.text, *texts, *(x[:200] for x in labels if isinstance(x, str))])
+        )
+        words = list(dict.fromkeys(words))[:_INDEXED_WORDS]
+        is_found = words and self.type == ItemType.MESSAGE and not self.deleted_at
+        self.search = fulltext.vector(self.organization_id, words) if is_found else None
 
 
 def came_through(identifiers: Iterable[Identifier]) -> Q:
@@ -189,6 +216,14 @@ class Origin(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "channel"], name="message_once_per_channel")]
+
+
+class Mention(TenantModel):
+    """A teammate whom a note names."""
+
+    id = models.BigAutoField(primary_key=True)
+    item = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
 
 
 class Attachment(TenantModel):

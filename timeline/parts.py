@@ -10,6 +10,7 @@ from channels_app.canonical import Direction
 from core import limits
 from core.api.fields import Choice, Count, Flag, Id, MessageText, Number, Text, Time
 from core.ids import ID_PATTERN
+from crm.serializers import IdentifierSerializer
 
 Part = dict[str, Any]
 
@@ -43,6 +44,16 @@ def _note() -> Text:
     return MessageText(required=False, allow_null=True)
 
 
+class _VisitorSerializer(serializers.Serializer):
+    name = MessageText()
+    identifiers = IdentifierSerializer(many=True)
+    signed = Flag()
+
+
+def _party() -> serializers.DictField:
+    return serializers.DictField(child=_note(), required=False, allow_null=True)
+
+
 _FILE = {
     "url": Text(validators=[_check_file_url], trim_whitespace=False),
     "mediaType": Text(max_length=200),
@@ -62,13 +73,19 @@ _SHAPES: dict[str, dict[str, Any]] = {
         "mode": Choice(["auto", "manual"]),
         "modelId": _note(),
     },
-    "metadata": {"source": Text(max_length=100), "subject": _note()},
+    "metadata": {
+        "source": Text(max_length=100),
+        "subject": _note(),
+        "visitor": _VisitorSerializer(required=False),
+    },
+    "transcription": {"text": MessageText(), "modelId": _note()},
+    "mention": {"userId": Id()},
     "reasoning": {"text": MessageText()},
     "tool-call": {
         "toolCallId": Text(max_length=200),
         "toolName": Text(max_length=200),
         "state": Choice(["partial", "result", "error"]),
-        "input": serializers.JSONField(allow_null=True),
+        "input": serializers.JSONField(allow_null=True, required=False),
         "errorText": _note(),
         "progressMessage": _note(),
     },
@@ -81,7 +98,7 @@ _SHAPES: dict[str, dict[str, Any]] = {
         "end": Count(required=False),
     },
     "step-start": {},
-    "event": {"eventType": Text(max_length=100), "message": _note()},
+    "event": {"eventType": Text(max_length=100), "message": _note(), "actor": _party(), "target": _party()},
     "feedback": {"rating": Count(min_value=1, max_value=5), "comment": _note()},
     "location": {
         "latitude": Number(min_value=-90, max_value=90),

@@ -1,23 +1,117 @@
-"""What of an item may leave the database. Every page, API answer and context goes through here."""
+"""What of an item an audience may see. Every exit goes through `project`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from timeline.models import Item
+from accounts.models import Agent, Policy, ToolClass
+from timeline.models import Item, ItemType, Visibility
 from timeline.parts import Part
+
+AUDIENCES = ("team", "visitor")
+
+_FILE = ("url", "mediaType", "filename", "size", "width", "height", "seconds", "voice")
+# All that a visitor may ever see: these parts, and of each these fields.
+_CONTENT = {
+    "text": ("text",),
+    "image": _FILE,
+    "file": _FILE,
+    "translation": ("text", "sourceLanguage", "targetLanguage", "audience"),
+    "feedback": ("rating", "comment"),
+    "location": ("latitude", "longitude", "name", "address"),
+    "contact": ("name", "phones", "vcard"),
+    "reaction": ("emoji", "direction"),
+    "reply-to": ("messageId", "text"),
+    "edit": ("previousText", "editedAt"),
+    "event": ("eventType", "actor", "target", "message"),
+}
+_STANDARD = {
+    "source-url": ("sourceId", "url", "title"),
+    "source-document": ("sourceId", "title", "mediaType", "filename"),
+    "citation": ("sourceId", "quote", "start", "end"),
+    "tool-call": ("toolCallId", "toolName", "state", "progressMessage"),
+}
+_BY_POLICY: dict[str, dict[str, tuple[str, ...]]] = {
+    Policy.MINIMAL: {},
+    Policy.STANDARD: _STANDARD,
+    Policy.TRANSPARENT: {**_STANDARD, "reasoning": ("text",)},
+}
+
+
+@dataclass(frozen=True)
+class Audience:
+    name: str
+    policy: str = Policy.MINIMAL
+    tools: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def named(cls, name: str, agent: Agent) -> "Audience":
+        return cls(name, agent.policy, agent.tools)
+
+
+TEAM = Audience("team")
+# A visitor under the strictest policy: for what leaves through a provider.
+STRANGER = Audience("visitor")
 
 
 @dataclass(frozen=True)
 class Shown:
     text: str
     parts: list[Part]
+    # The audience may not even know that the item exists.
+    hidden: bool = False
 
     def parts_of(self, *kinds: str) -> list[Part]:
         return [part for part in self.parts if part["type"] in kinds]
 
+    def translation_for(self, audience: str) -> Part | None:
+        return next(
+            (part for part in reversed(self.parts_of("translation")) if part["audience"] == audience), None
+        )
 
-def project(item: Item) -> Shown:
-    """A deleted message is a stub: its words stay for the audit, but nobody is shown them."""
-    if item.deleted_at:
-        return Shown("", [])
+    @property
+    def delivered_text(self) -> str:
+        translation = self.translation_for("visitor")
+        return translation["text"] if translation else self.text
+
+
+_HIDDEN = Shown("", [], hidden=True)
+
+
+def project(item: Item, audience: Audience = TEAM) -> Shown:
+    # A deleted message is a stub: its words stay for the audit, but nobody is shown them.
+    text, parts = ("", []) if item.deleted_at else (item.text, item.parts)
     # A withdrawn reaction is kept only so that a late copy of it cannot bring it back.
-    return Shown(item.text, [part for part in item.parts if part["type"] != "reaction" or part["emoji"]])
+    parts = [part for part in parts if part["type"] != "reaction" or part["emoji"]]
+    if audience.name == "team":
+        return Shown(text, parts)
+    if item.visibility != Visibility.PUBLIC or item.type == ItemType.IDENTIFICATION:
+        return _HIDDEN
+    # A tool item's text and files are the tool's output.
+    allowed = ({} if item.type == ItemType.TOOL else _CONTENT) | _BY_POLICY[audience.policy]
+    parts = [
+        _cut(part, allowed[part["type"]])
+        for part in parts
+        if part["type"] in allowed and _is_for(part, audience)
+    ]
+    if item.type == ItemType.MESSAGE:
+        return Shown(text, parts)
+    return Shown("", parts) if parts else _HIDDEN
+
+
+def _is_for(part: Part, visitor: Audience) -> bool:
+    if part["type"] == "translation":
+        return part["audience"] == "visitor"
+    return part["type"] != "tool-call" or visitor.tools.get(part["toolName"]) == ToolClass.CUSTOMER_FACING
+
+
+def _cut(part: Part, names: tuple[str, ...]) -> Part:
+    kept = {name: part[name] for name in ("type", *names) if part.get(name) is not None}
+    for name in {"actor", "target"} & kept.keys():
+        is_person = kept[name].get("type") == "user"
+        kept[name] = {"type": kept[name].get("type"), "name": kept[name].get("name") if is_person else None}
+    # A field that its part's type does not check must not carry a structure through.
+    return {
+        name: value
+        for name, value in kept.items()
+        if name in ("actor", "target", "phones") or not isinstance(value, dict | list)
+    }

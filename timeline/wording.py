@@ -5,21 +5,27 @@ from django.utils.translation import gettext as _
 from channels_app.canonical import ContentType
 from timeline.models import Item
 from timeline.parts import Part
-from timeline.projection import project
+from timeline.projection import TEAM, Audience, project
 
 PREVIEW_CHARACTERS = 160
 
 
-def preview(item: Item) -> str:
-    return " ".join(summary(item)[: PREVIEW_CHARACTERS * 2].split())[:PREVIEW_CHARACTERS]
+def preview(item: Item, audience: Audience = TEAM, *, translated: bool = False) -> str:
+    return " ".join(summary(item, audience, translated=translated)[: PREVIEW_CHARACTERS * 2].split())[
+        :PREVIEW_CHARACTERS
+    ]
 
 
-def summary(item: Item) -> str:
+def summary(item: Item, audience: Audience = TEAM, *, translated: bool = False) -> str:
     """The text, after a word on what else the message holds: "Photo · The box arrived dented"."""
     if item.deleted_at:
         return _("Message deleted")
-    shown = project(item)
-    text = shown.text or " ".join(part["text"] for part in shown.parts_of("text"))
+    shown = project(item, audience)
+    text = shown.text or " ".join(part["text"] for part in shown.parts_of("text", "transcription"))
+    if translated and (translation := shown.translation_for(audience.name)):
+        text = translation["text"]
+    for part in shown.parts_of("feedback"):
+        text = " · ".join(filter(None, [_("Rated %(rating)d of 5") % part, part.get("comment"), text]))
     if item.content_type in ("", ContentType.TEXT, ContentType.INTERACTIVE):
         return text
     is_voice = any(part.get("voice") for part in shown.parts_of("file"))

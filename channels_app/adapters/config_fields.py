@@ -8,21 +8,37 @@ from rest_framework import serializers
 from core.api.fields import Text
 
 
-class BaseUrl(Text):
+class WebUrl(Text):
     """Takes names without a dot too, such as a Docker service's."""
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"max_length": 2000, **kwargs})
+
+    def to_internal_value(self, data: Any) -> str:
+        address = super().to_internal_value(data)
+        try:
+            url = httpx.URL(address)
+            usable = (
+                url.scheme in ("http", "https")
+                and url.host
+                and 0 < (url.port or 80) < 65536
+                and not url.userinfo
+            )
+        except (httpx.InvalidURL, UnicodeError):
+            usable = False
+        if not usable or " " in address:
+            raise serializers.ValidationError("Give an http or https address, with no password.")
+        return address
+
+
+class BaseUrl(WebUrl):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(max_length=500, **kwargs)
 
     def to_internal_value(self, data: Any) -> str:
         address = super().to_internal_value(data).rstrip("/")
-        try:
-            url = httpx.URL(address)
-            usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536
-        except (httpx.InvalidURL, UnicodeError):
-            usable = False
-        if not usable or any(character in address for character in "@?# "):
-            raise serializers.ValidationError("Give an http or https address, with no password or query.")
+        if "?" in address or "#" in address:
+            raise serializers.ValidationError("Give the address with no query.")
         return address
 
 

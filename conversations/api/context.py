@@ -7,18 +7,19 @@ from rest_framework.response import Response
 from accounts.api_base import InternalView, OrganizationView
 from accounts.models import Organization
 from conversations.api.shapes import ContextSerializer
-from conversations.context import write_snippet
+from conversations.context import DEFAULT_CHARACTERS, build_context
 from conversations.models import Conversation
-from conversations.reading import page_backward, public_messages
 from conversations.threads import access_conversation
 from core.api.plumbing import LimitQuery, validated
 from core.errors import NotFound
-from crm.models import Lead
 
 
 class ContextQuery(LimitQuery):
     maxChars = serializers.IntegerField(
-        min_value=1, max_value=1_000_000, default=8000, help_text="The most that `snippet` may hold."
+        min_value=1,
+        max_value=1_000_000,
+        default=DEFAULT_CHARACTERS,
+        help_text="The most that `snippet` may hold.",
     )
 
 
@@ -47,12 +48,5 @@ class InternalContextView(InternalView):
 def _context(request: Request, organization: Organization, conversation_id: str) -> Response:
     conversation = access_conversation(organization, conversation_id)
     query = validated(ContextQuery, request.query_params)
-    messages = page_backward(public_messages(conversation), None, query["limit"]).items
-    leads = Lead.objects.select_related("stage__pipeline").prefetch_related("identifiers")
-    context = {
-        "conversationId": conversation.pk,
-        "lead": leads.get(pk=conversation.lead_id),
-        "messages": messages,
-        "snippet": write_snippet(messages, query["maxChars"]),
-    }
+    context = build_context(conversation, limit=query["limit"], max_characters=query["maxChars"])
     return Response(ContextSerializer(context).data, headers={"Cache-Control": "no-store"})

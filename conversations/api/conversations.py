@@ -1,3 +1,4 @@
+from django.core.validators import RegexValidator
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -5,13 +6,51 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
-from conversations.api.shapes import ConversationSerializer
-from conversations.listing import ConversationFilter, with_summary
-from conversations.models import Conversation
+from conversations import actions
+from conversations.api.shapes import ConversationSerializer, serialize_conversation
+from conversations.listing import ConversationFilter
+from conversations.models import Conversation, Priority, State
 from conversations.reading import mark_read
 from conversations.threads import access_conversation
-from core.api.fields import Id
+from core import limits
+from core.api.fields import Choice, Flag, Id, Text, Time
 from core.api.plumbing import page_response, page_schema, validated
+from crm.serializers import LeadChangeSerializer, read_change
+
+
+class TagsField(serializers.ListField):
+    child = Text(
+        max_length=limits.TAG_CHARACTERS,
+        validators=[RegexValidator(",", "A tag has no comma.", inverse_match=True)],
+    )
+
+    def __init__(self) -> None:
+        super().__init__(required=False, max_length=limits.TAGS_PER_THREAD)
+
+
+class ConversationChangeSerializer(serializers.Serializer):
+    state = Choice(State.values, required=False)
+    snoozedUntil = Time(
+        required=False, allow_null=True, help_text="Without it, a snooze lasts until the contact writes."
+    )
+    priority = Choice(Priority.values, required=False)
+    assigneeId = Id(required=False, allow_null=True)
+    tags = TagsField()
+    addTags = TagsField()
+    removeTags = TagsField()
+    aiPaused = Flag(required=False)
+    aiPausedUntil = Time(
+        required=False, allow_null=True, help_text="Without it, a pause lasts until resumed."
+    )
+    blocked = Flag(required=False, help_text="For all of the contact's threads.")
+
+
+class ParticipantSerializer(serializers.Serializer):
+    userId = Id(source="user_id", allow_null=True, default=None)
+
+
+class HandoverSerializer(ParticipantSerializer):
+    message = Text(max_length=2000, default="", allow_blank=True, help_text="Why, for the team.")
 
 
 class MarkReadSerializer(serializers.Serializer):
@@ -35,16 +74,58 @@ class ConversationsView(OrganizationView):
         responses=page_schema(ConversationSerializer),
     )
     def get(self, request: Request) -> Response:
-        page = ConversationFilter(request.query_params, self.caller.organization).page()
+        page = ConversationFilter(request.query_params, self.caller).page()
         return page_response(page, ConversationSerializer)
 
 
 class ConversationView(OrganizationView):
     @extend_schema(summary="Read a conversation", responses=ConversationSerializer)
     def get(self, request: Request, conversation_id: str) -> Response:
-        surviving = access_conversation(self.caller.organization, conversation_id)
         return Response(
-            ConversationSerializer(with_summary(Conversation.objects.all()).get(pk=surviving.pk)).data
+            serialize_conversation(access_conversation(self.caller.organization, conversation_id).pk)
+        )
+
+    @extend_schema(
+        summary="Change a conversation",
+        request=ConversationChangeSerializer,
+        responses=ConversationSerializer,
+    )
+    def patch(self, request: Request, conversation_id: str) -> Response:
+        changes = validated(ConversationChangeSerializer, request.data)
+        return Response(
+            serialize_conversation(actions.update_conversation(self.caller, conversation_id, changes).pk)
+        )
+
+
+class HandoverView(OrganizationView):
+    @extend_schema(
+        summary="Ask for a person, and pause the AI",
+        request=HandoverSerializer,
+        responses=ConversationSerializer,
+    )
+    def post(self, request: Request, conversation_id: str) -> Response:
+        log = actions.hand_over(self.caller, conversation_id, **validated(HandoverSerializer, request.data))
+        return Response(serialize_conversation(log.conversation.pk))
+
+
+class ParticipationView(OrganizationView):
+    joins = True
+
+    @extend_schema(summary="Join or leave", request=ParticipantSerializer, responses=ConversationSerializer)
+    def post(self, request: Request, conversation_id: str) -> Response:
+        who = validated(ParticipantSerializer, request.data)
+        log = actions.take_part(self.caller, conversation_id, joins=self.joins, **who)
+        return Response(serialize_conversation(log.conversation.pk))
+
+
+class IdentifyView(OrganizationView):
+    @extend_schema(
+        summary="Say who the contact is", request=LeadChangeSerializer, responses=ConversationSerializer
+    )
+    def post(self, request: Request, conversation_id: str) -> Response:
+        change = read_change(self.caller.organization, validated(LeadChangeSerializer, request.data))
+        return Response(
+            serialize_conversation(actions.identify_contact(self.caller, conversation_id, *change).pk)
         )
 
 

@@ -51,6 +51,7 @@ class GivenMessageSerializer(serializers.Serializer):
     parts = PartsField(**_OPTIONAL)
     sentAt = Time(**_OPTIONAL)
     imported = Flag(**_OPTIONAL)
+    autoReply = Flag(help_text="An out-of-office note or the like, which wakes nobody.", **_OPTIONAL)
     contact = GivenContactSerializer(**_OPTIONAL)
     rawProviderPayload = serializers.JSONField(**_OPTIONAL)
 
@@ -138,5 +139,6 @@ def _to_canonical(data: dict[str, Any], channel: Channel) -> CanonicalMessage:
             for given in contact.get("identifiers") or ()
         ),
         imported=bool(message["imported"] or data["imported"]),
+        automatic=bool(message["autoReply"]),
         raw_payload=redact_credentials(message["rawProviderPayload"]),
     )

@@ -1,22 +1,27 @@
+from typing import Any
+
+from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
+from accounts.callers import Caller
 from channels_app.canonical import AuthorType
 from conversations import reading
 from conversations.api.shapes import MessageSerializer
 from conversations.erasure import redact_message
+from conversations.models import Conversation
 from conversations.orphans import bind_orphan, bind_to_new_lead, orphans
 from conversations.replies import Draft, retry_reply, write_reply
 from conversations.threads import access_conversation
-from core.api.fields import Choice, Id, MessageText
+from core.api.fields import Choice, Flag, Id, MessageText
 from core.api.plumbing import LimitQuery, PageQuery, page_response, page_schema, validated
 from core.errors import Invalid
-from core.paging import page_newest_first
+from core.paging import Page, page_newest_first
 from crm.serializers import LeadChangeSerializer, read_change
-from timeline.models import Visibility
+from timeline.models import Item, Visibility
 from timeline.parts import PartsField
 
 
@@ -44,11 +49,40 @@ class ReplySerializer(serializers.Serializer):
     )
     inReplyTo = Id(source="in_reply_to", allow_null=True, default=None)
     channelId = Id(source="channel_id", allow_null=True, default=None)
+    translate = Flag(
+        allow_null=True, default=None, help_text="By default an operator's reply is, and an agent's is not."
+    )
 
 
 class BindSerializer(serializers.Serializer):
     leadId = Id(required=False)
     lead = LeadChangeSerializer(required=False, help_text="Instead of `leadId`: a new lead.")
+
+
+class RetrySerializer(serializers.Serializer):
+    translate = Flag(default=True, help_text="False sends a reply as written, after its translation failed.")
+
+
+def page_of(
+    caller: Caller, conversation: Conversation, items: QuerySet[Item], query: dict[str, Any]
+) -> Page[Item]:
+    if "before" in query and "after" in query:
+        raise Invalid("Give `before` or `after`, not both.", field="after")
+    name = next((name for name in ("cursor", "before", "after") if name in query), None)
+    marker = reading.access_marker(conversation, caller.organization, query[name], name) if name else None
+    if marker and "after" in query:
+        return reading.page_arrivals(items, marker, query["limit"])
+    return (reading.page_backward if "before" in query else reading.page_forward)(
+        items, marker, query["limit"]
+    )
+
+
+def post_reply(caller: Caller, request: Request, conversation_id: str) -> Response:
+    draft = Draft(**validated(ReplySerializer, request.data))
+    key = request.headers.get("Idempotency-Key", "")
+    message, is_new = write_reply(caller, conversation_id, draft, request_key=key)
+    headers = {} if is_new else {"Idempotent-Replayed": "true"}
+    return Response(MessageSerializer(message).data, status=201, headers=headers)
 
 
 class MessagesView(OrganizationView):
@@ -58,20 +92,9 @@ class MessagesView(OrganizationView):
         responses=page_schema(MessageSerializer),
     )
     def get(self, request: Request, conversation_id: str) -> Response:
-        organization = self.caller.organization
-        conversation = access_conversation(organization, conversation_id)
+        conversation = access_conversation(self.caller.organization, conversation_id)
         query = validated(MessagesQuery, request.query_params)
-        if "before" in query and "after" in query:
-            raise Invalid("Give `before` or `after`, not both.", field="after")
-        name = next((name for name in ("cursor", "before", "after") if name in query), None)
-        marker = reading.access_marker(conversation, organization, query[name], name) if name else None
-        messages = reading.public_messages(conversation)
-        if marker and "after" in query:
-            page = reading.page_arrivals(messages, marker, query["limit"])
-        elif "before" in query:
-            page = reading.page_backward(messages, marker, query["limit"])
-        else:
-            page = reading.page_forward(messages, marker, query["limit"])
+        page = page_of(self.caller, conversation, reading.public_messages(conversation), query)
         return page_response(page, MessageSerializer)
 
     @extend_schema(
@@ -81,19 +104,18 @@ class MessagesView(OrganizationView):
         responses={201: MessageSerializer},
     )
     def post(self, request: Request, conversation_id: str) -> Response:
-        draft = Draft(**validated(ReplySerializer, request.data))
-        key = request.headers.get("Idempotency-Key", "")
-        message, is_new = write_reply(self.caller, conversation_id, draft, request_key=key)
-        headers = {} if is_new else {"Idempotent-Replayed": "true"}
-        return Response(MessageSerializer(message).data, status=201, headers=headers)
+        return post_reply(self.caller, request, conversation_id)
 
 
 class RetryView(OrganizationView):
     @extend_schema(
-        summary="Send a failed or unconfirmed reply again", request=None, responses=MessageSerializer
+        summary="Send a failed or unconfirmed reply again",
+        request=RetrySerializer,
+        responses=MessageSerializer,
     )
     def post(self, request: Request, message_id: str) -> Response:
-        return Response(MessageSerializer(retry_reply(self.caller, message_id)).data)
+        message = retry_reply(self.caller, message_id, **validated(RetrySerializer, request.data))
+        return Response(MessageSerializer(message).data)
 
 
 class OrphansView(OrganizationView):

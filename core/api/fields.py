@@ -60,6 +60,16 @@ class Choice(serializers.ChoiceField):
         super().fail(key, **kwargs)
 
 
+class ChoiceOrNull(Choice):
+    """Shows a column's empty string as null."""
+
+    def __init__(self, choices: Any, **kwargs: Any) -> None:
+        super().__init__(choices, **{**kwargs, "allow_null": True})
+
+    def to_representation(self, value: str) -> Any:
+        return value or None
+
+
 class Time(serializers.DateTimeField):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(default_timezone=UTC, **kwargs)

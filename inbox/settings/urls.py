@@ -1,9 +1,14 @@
 from django.urls import path
 
-from inbox.settings import contacts
+from inbox.settings import agents, contacts, webhooks
 
 app_name = "settings"
 urlpatterns = [
+    path("settings/agents", agents.agents_page, name="agents"),
+    path("settings/agents/<id:agent_id>", agents.change, name="agent"),
+    path("settings/ai", agents.models_page, name="models"),
+    path("settings/webhooks", webhooks.list_page, name="webhooks"),
+    path("settings/webhooks/<id:subscription_id>", webhooks.subscription_page, name="webhook"),
     path("settings/pipelines", contacts.pipelines_page, name="pipelines"),
     path("settings/pipelines/<id:pipeline_id>", contacts.change_pipeline, name="pipeline"),
     path("settings/block-list", contacts.block_list_page, name="block-list"),

@@ -1,3 +1,5 @@
+import json
+import math
 import re
 import zlib
 from datetime import date, datetime, timedelta
@@ -14,6 +16,7 @@ from channels_app.canonical import Provider
 from crm.fields import as_typed
 from crm.models import Lead
 from crm.sentences import describe_evidence, describe_suggestion, label_of
+from integrations.languages import language_name
 
 register = template.Library()
 
@@ -77,6 +80,17 @@ def pairs(attributes: dict[str, Any]) -> list[tuple[str, str]]:
     return [(name, as_typed(attributes[name])) for name in sorted(attributes, key=str.casefold)]
 
 
+@register.filter
+def as_json(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def minutes_until(moment: datetime) -> int:
+    return max(1, math.ceil((moment - timezone.now()).total_seconds() / 60))
+
+
+register.filter("language", language_name)
 register.filter("suggestion_reason", describe_suggestion)
 register.filter("grounds", describe_evidence)
 register.filter("snapshot_label", label_of)

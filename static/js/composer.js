@@ -1,4 +1,5 @@
 // Writing a reply or a note. The draft outlives a reload, a change of thread and a failed send.
+import { Completions } from "./completions.js";
 import { request } from "./requests.js";
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -8,6 +9,7 @@ export class Composer {
   #file = null;
   // Tells the server that a second try is the same message.
   #key = newKey();
+  #translation = "";
   #sending = Promise.resolve();
 
   constructor(form, thread) {
@@ -15,6 +17,8 @@ export class Composer {
     this.thread = thread;
     this.text = form.elements.text;
     this.attached = form.querySelector(".attached");
+    this.preview = form.querySelector(".translation-preview");
+    this.completions = new Completions(this.text, form.querySelector(".completions"));
     this.storageKey = `draft ${thread.id}`;
     this.#restore(JSON.parse(sessionStorage.getItem(this.storageKey) ?? "{}"));
 
@@ -24,9 +28,10 @@ export class Composer {
     form.querySelector("[data-attach]").addEventListener("click", () => picker.click());
     form.querySelector("[data-detach]").addEventListener("click", () => this.#attach(null));
     picker.addEventListener("change", () => this.#upload(picker.files[0]).then(() => (picker.value = "")));
+    form.addEventListener("click", ({ target }) => target.dataset.preview && this.#previewTranslation(target));
     this.text.addEventListener("paste", (event) => this.#upload(event.clipboardData.files[0]));
     this.text.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      if (event.defaultPrevented || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
       this.#send();
     });
@@ -34,21 +39,30 @@ export class Composer {
   }
 
   get #draft() {
-    const { visibility, route } = this.form.elements;
-    return { text: this.text.value, visibility: visibility.value, route: route?.value ?? "", file: this.#file, key: this.#key };
+    const { visibility, route, translate } = this.form.elements;
+    return {
+      text: this.text.value,
+      visibility: visibility.value,
+      route: route?.value ?? "",
+      file: this.#file,
+      key: this.#key,
+      // A language that the page has not announced yet must not take the writer by surprise.
+      as_written: !translate?.checked,
+      translation: this.#translation,
+    };
   }
 
-  #restore({ text = "", visibility = "public", route, file = null, key = newKey() }) {
+  #restore({ text = "", visibility = "public", route, file = null, key = newKey(), translation = "" }) {
     const { elements } = this.form;
     this.text.value = text;
     elements.visibility.value = visibility;
     if (elements.route && route) elements.route.value = route;
-    [this.#file, this.#key] = [file, key];
+    [this.#file, this.#key, this.#translation] = [file, key, translation];
     this.#show();
   }
 
   #edited() {
-    this.#key = newKey();
+    [this.#key, this.#translation] = [newKey(), ""];
     this.#show();
     this.form.dataset.inUse = "true";
   }
@@ -57,6 +71,8 @@ export class Composer {
     const mode = this.form.querySelector("[name=visibility]:checked").dataset;
     this.text.placeholder = mode.placeholder;
     this.form.querySelector("[data-send]").textContent = mode.submit;
+    this.preview.hidden = !this.#translation;
+    this.preview.textContent = this.#translation && JSON.parse(this.#translation).text;
     this.attached.hidden = !this.#file;
     this.attached.ariaBusy = String(Boolean(this.#file?.upload));
     this.attached.firstElementChild.textContent = this.#file?.filename ?? "";
@@ -65,6 +81,17 @@ export class Composer {
     const kept = { ...this.#draft, file: this.#file?.url ? this.#file : null };
     if (hasContent) sessionStorage.setItem(this.storageKey, JSON.stringify(kept));
     else sessionStorage.removeItem(this.storageKey);
+  }
+
+  async #previewTranslation(button) {
+    const text = this.text.value;
+    button.disabled = true;
+    const part = await request(button.dataset.preview, new URLSearchParams({ text }));
+    button.disabled = false;
+    if (!part || text !== this.text.value) return;
+    this.#translation = part;
+    this.#show();
+    this.text.focus();
   }
 
   #attach(file) {
@@ -100,6 +127,6 @@ export class Composer {
     if (!since.text && !since.file) return this.#restore(draft);
     // If either was a note, the two together must not go out as a reply.
     const visibility = draft.visibility === "private" ? "private" : since.visibility;
-    this.#restore({ ...draft, visibility, text: `${draft.text}\n${since.text}`, file: draft.file ?? since.file, key: newKey() });
+    this.#restore({ ...draft, visibility, text: `${draft.text}\n${since.text}`, file: draft.file ?? since.file, key: newKey(), translation: "" });
   }
 }

@@ -1,4 +1,4 @@
-// Rows that can be added, moved and removed, and searches that stand in the address.
+// Rows that can be added, moved and removed, copy buttons, and searches that stand in the address.
 document.addEventListener("click", ({ target }) => {
   const row = target.closest("[data-row]");
   if (target.matches("[data-add-row]")) {
@@ -9,6 +9,10 @@ document.addEventListener("click", ({ target }) => {
     // Emptied rather than taken out, so that the server learns what it held.
     for (const box of row.querySelectorAll("input:not([type=hidden]), textarea")) box.value = "";
     row.hidden = true;
+  } else if (target.matches("[data-copy]")) {
+    target.previousElementSibling.select();
+    // navigator.clipboard exists only on https and localhost.
+    if (document.execCommand("copy")) target.textContent = target.dataset.copy;
   } else if (target.matches("[data-raise-row]")) {
     const shown = [...target.form.querySelectorAll("[data-row]:not([hidden])")];
     shown[shown.indexOf(row) - 1]?.before(row);

@@ -63,7 +63,8 @@ addEventListener("popstate", () => {
   else location.reload();
 });
 
-document.addEventListener("changed", refresh);
+// Deferred, so that the form or menu that caused it has closed.
+document.addEventListener("changed", () => setTimeout(refresh));
 document.addEventListener("visibilitychange", refresh);
 setInterval(refresh, POLL_MILLISECONDS);
 adoptPane();

@@ -1,4 +1,5 @@
 // An open thread: a window of its items that grows both ways and follows changes.
+import { foldRuns } from "./folds.js";
 import * as list from "./list.js";
 import { parseHtml, request } from "./requests.js";
 
@@ -11,12 +12,14 @@ export class Thread {
   #waiting = new Set();
   #readTimer = null;
   #closed = false;
+  #postponed = new Map();
 
   constructor(element, onRedrawn) {
     this.onRedrawn = onRedrawn;
     this.scroller = element.querySelector(".thread-scroller");
     this.items = element.querySelector(".items");
     this.toNewest = element.querySelector(".to-newest");
+    foldRuns(this.items);
     const unreadLine = this.items.querySelector(".unread-line");
     if (unreadLine) this.scroller.scrollTop = this.#offsetOf(unreadLine) - AT_END_PIXELS;
     else this.#scrollToEnd();
@@ -61,6 +64,7 @@ export class Thread {
       const html = wanted ? await request(`${this.url}/${wanted}`) : null;
       if (html === null || this.#closed) return;
       if (html) this.#apply(parseHtml(html));
+      this.#redrawSurroundings();
       this.#followScroll();
     });
     return this.#queue;
@@ -73,6 +77,7 @@ export class Thread {
     if (mode === "replace") {
       this.items.replaceWith(fresh);
       this.items = fresh;
+      foldRuns(fresh);
       this.#scrollToEnd();
     } else {
       const follows = mode === "patch" && this.#isAtEnd();
@@ -80,6 +85,7 @@ export class Thread {
       this.#keepingPlace(() => {
         for (const item of [...fresh.children]) this.#put(item, mode);
         this.#markDays();
+        foldRuns(this.items);
       });
       if (mode === "before") state.older = older;
       if (mode === "after") state.newer = newer;
@@ -88,13 +94,16 @@ export class Thread {
       else if (mode === "patch" && last !== this.items.lastElementChild?.id) this.toNewest.hidden = false;
     }
     htmx.process(this.items);
-    this.#redrawSurroundings(update);
+    for (const part of [...update.children].filter((element) => element.id)) this.#postponed.set(part.id, part);
   }
 
   #put(item, mode) {
     const old = document.getElementById(item.id);
     if (old) {
-      if (old.dataset.revision !== item.dataset.revision) old.replaceWith(item);
+      if (old.dataset.revision === item.dataset.revision) return;
+      const opened = [...old.querySelectorAll("details")].map((details) => details.open);
+      item.querySelectorAll("details").forEach((details, index) => (details.open = opened[index] ?? details.open));
+      old.replaceWith(item);
       return;
     }
     const next = [...this.items.children].find((other) => other.dataset.key > item.dataset.key);
@@ -113,16 +122,20 @@ export class Thread {
   #keepingPlace(change) {
     // By its last child, because the date above an item can come or go.
     const place = (id) => this.#offsetOf(document.getElementById(id).lastElementChild);
-    const anchor = [...this.items.children].find((item) => place(item.id) >= this.scroller.scrollTop)?.id;
+    const anchor = [...this.items.children].find((item) => !item.dataset.fold && place(item.id) >= this.scroller.scrollTop)?.id;
     const before = anchor && place(anchor) - this.scroller.scrollTop;
     change();
     if (anchor) this.scroller.scrollTop = place(anchor) - before;
   }
 
-  #redrawSurroundings(update) {
-    for (const fresh of [...update.children].filter((element) => element.id)) {
+  /** A part that the reader is typing or choosing in waits until they are done. */
+  #redrawSurroundings() {
+    for (const fresh of this.#postponed.values()) {
       const old = document.getElementById(fresh.id);
-      if (old.contains(document.activeElement) || old.querySelector("[open]")) continue;
+      const focused = old.contains(document.activeElement) ? document.activeElement : null;
+      if (old.querySelector("details[open]") || focused?.matches("input[list]:valid, select[name=route]")) continue;
+      this.#postponed.delete(fresh.id);
+      if (fresh.dataset.language && fresh.dataset.language === old.dataset.language) continue;
       // A message on another channel must not redirect the reply being written.
       const route = old.querySelector("select[name=route]")?.value;
       const kept = [...fresh.querySelectorAll("[name=route] option")].find((option) => option.value === route);
@@ -131,6 +144,7 @@ export class Thread {
       old.replaceWith(fresh);
       fresh.scrollTop = scrollTop;
       htmx.process(fresh);
+      if (focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
     }
     this.onRedrawn();
   }

@@ -130,6 +130,20 @@ class Business:
     def reply(self, thread, text="Olá", **fields):
         return ok(self.api.post(f"/api/conversations/{thread}/messages", {"text": text, **fields}), 201)
 
+    def change(self, thread, **changes):
+        return ok(self.api.patch(f"/api/conversations/{thread}", changes))
+
+    def timeline(self, thread, **query):
+        return self.api.items(f"/api/conversations/{thread}/timeline", **query)
+
+    def events(self, thread):
+        return [item["parts"][0]["eventType"] for item in self.timeline(thread) if item["type"] == "event"]
+
+    def subscribe(self, url, *events, burst=0, **fields):
+        ok(self.api.patch(f"/api/agents/{self.agent.pk}", {"burstSeconds": burst}))
+        body = {"url": url, "events": events or ["agent.reply_requested"], "agentId": self.agent.pk, **fields}
+        return ok(self.api.post("/api/subscriptions", body), 201)
+
     def lead(self, lead_id):
         return ok(self.api.get(f"/api/leads/{lead_id}"))
 

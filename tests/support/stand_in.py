@@ -1,6 +1,7 @@
 """A loopback HTTP server that plays a provider and keeps what it is asked."""
 
 import base64
+import email
 import json
 import threading
 import uuid
@@ -20,6 +21,21 @@ class Call:
     @property
     def json(self):
         return json.loads(self.body)
+
+    @property
+    def form(self):
+        """A multipart body's fields as text, and its files as (name, type, bytes)."""
+        message = email.message_from_bytes(
+            f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode() + self.body
+        )
+        return {
+            part.get_param("name", header="content-disposition"): (
+                (part.get_filename(), part.get_content_type(), part.get_payload(decode=True))
+                if part.get_filename()
+                else part.get_payload(decode=True).decode()
+            )
+            for part in message.get_payload()
+        }
 
 
 @dataclass
@@ -61,6 +77,12 @@ class StandIn:
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.close()
+
     def answer(self, call):
         return Answer(200, {})
 
@@ -97,3 +119,30 @@ class Evolution(StandIn):
     @property
     def sent(self):
         return [call for call in self.calls if call.path.startswith("/message/send")]
+
+
+class Model(StandIn):
+    """An OpenAI-compatible server. Its "translation" is the text in capitals."""
+
+    KEY = "stand-in-model-key"
+    heard = "Hola, quiero cambiar la fecha de entrega"
+
+    def answer(self, call):
+        if call.headers["Authorization"] != f"Bearer {self.KEY}":
+            return Answer(401, {"error": {"message": "Incorrect API key provided"}})
+        if call.path == "/v1/audio/transcriptions":
+            return Answer(200, {"text": self.heard})
+        assert call.path == "/v1/chat/completions" and call.json["model"] == "polyglot"
+        return self.says(call.json["messages"][-1]["content"].upper())
+
+    @staticmethod
+    def says(content, finish_reason="stop", **message):
+        choice = {
+            "message": {"role": "assistant", "content": content, **message},
+            "finish_reason": finish_reason,
+        }
+        return Answer(200, {"choices": [choice]})
+
+    @property
+    def settings(self):
+        return {"baseUrl": f"{self.url}/v1", "model": "polyglot", "apiKey": self.KEY}

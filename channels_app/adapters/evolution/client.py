@@ -10,7 +10,6 @@ from core import outgoing
 from core.payloads import REDACTED
 
 _DETAIL_CHARACTERS = 200
-_LONGEST_WAIT_SECONDS = 3600
 
 
 def call(config: Config, method: str, action: str, payload: Any = None, **options: Any) -> Any:
@@ -45,9 +44,7 @@ def _explain(answer: outgoing.Answer, config: Config) -> ProviderError:
     if "LICENSE_REQUIRED" in (text_at(body, "code"), text_at(body, "response", "code")):
         return Rejected("The Evolution server refuses calls until its licence is activated.")
     if status == 429:
-        wait = answer.headers.get("Retry-After", "")
-        seconds = min(float(wait), _LONGEST_WAIT_SECONDS) if wait.isdecimal() else 0
-        return NotNow("The Evolution server is limiting requests.", retry_after=seconds)
+        return NotNow("The Evolution server is limiting requests.", retry_after=answer.retry_after)
     if status in (401, 403):
         return Rejected("Evolution refused the channel's API key.")
     if status == 404:

@@ -1,0 +1,64 @@
+"""The state, assignee, tags and pause of two threads that become one, and taking that back."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from conversations.models import Conversation, Pause, Priority, State
+
+# These change together or not at all.
+_GROUPS = [
+    ("state", "snoozed_until"),
+    ("ai_pause", "ai_paused_until"),
+    ("priority",),
+    ("assignee_id",),
+    ("needs_person",),
+    ("language",),
+]
+_LISTS = ("tags", "participants")
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+def combine_standing(survivor: Conversation, other: Conversation) -> dict[str, list[Any]]:
+    """Whichever asks for more attention, or more restraint of the AI, counts. Returns what changed."""
+    before, both = _values(survivor), (survivor, other)
+    awake = min(both, key=lambda each: (State.values.index(each.state), each.snoozed_until or _NEVER))
+    paused = max(both, key=lambda each: (Pause.values.index(each.ai_pause), each.ai_paused_until or _NEVER))
+    survivor.state, survivor.snoozed_until = awake.state, awake.snoozed_until
+    survivor.ai_pause, survivor.ai_paused_until = paused.ai_pause, paused.ai_paused_until
+    survivor.priority = max(survivor.priority, other.priority, key=Priority.values.index)
+    for name in ("assignee_id", "needs_person", "language"):
+        setattr(survivor, name, getattr(survivor, name) or getattr(other, name))
+    for name in _LISTS:
+        setattr(survivor, name, list(dict.fromkeys(getattr(survivor, name) + getattr(other, name))))
+    return {name: [before[name], after] for name, after in _values(survivor).items()}
+
+
+def restore_standing(survivor: Conversation, changes: dict[str, list[Any]]) -> None:
+    """Except for what has been changed again since."""
+    now = _values(survivor)
+    for group in _GROUPS:
+        if all(now[name] == changes[name][1] for name in group):
+            for name in group:
+                before = changes[name][0]
+                setattr(
+                    survivor,
+                    name,
+                    datetime.fromisoformat(before) if before and name.endswith("until") else before,
+                )
+    for name in _LISTS:
+        before, after = changes[name]
+        setattr(survivor, name, [each for each in now[name] if each in before or each not in after])
+
+
+def wake_quietly(conversation: Conversation) -> None:
+    """For a thread that an undo hands unread messages to."""
+    if conversation.state in (State.RESOLVED, State.SNOOZED):
+        conversation.state, conversation.snoozed_until = State.OPEN, None
+
+
+def _values(conversation: Conversation) -> dict[str, Any]:
+    values = {name: getattr(conversation, name) for group in [*_GROUPS, _LISTS] for name in group}
+    return {
+        name: value.astimezone(UTC).isoformat() if isinstance(value, datetime) else value
+        for name, value in values.items()
+    }

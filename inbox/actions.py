@@ -1,0 +1,83 @@
+"""The buttons of a thread's page."""
+
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+from rest_framework import serializers
+
+from accounts.pages import MemberRequest, member_page
+from conversations import actions
+from conversations.api.conversations import ConversationChangeSerializer
+from conversations.erasure import redact_message
+from conversations.threads import access_conversation
+from core.api.plumbing import validated
+from crm.editing import IdentifierTaken
+from inbox.contacts.forms import read_contact_form
+from integrations.translation import translate_on_request
+
+_MORNING = time(9)
+
+
+def changed() -> HttpResponse:
+    return HttpResponse(status=204, headers={"HX-Trigger": "changed"})
+
+
+@require_POST
+@member_page
+def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    caller, form = request.caller, request.POST
+    if "take_part" in form:
+        actions.take_part(caller, conversation_id, joins=form["take_part"] == "join")
+    elif "hand_over" in form:
+        actions.hand_over(caller, conversation_id)
+    elif "identify" in form:
+        try:
+            actions.identify_contact(caller, conversation_id, *read_contact_form(caller.organization, form))
+        except IdentifierTaken as taken:
+            lead = access_conversation(caller.organization, conversation_id).lead
+            return render(request, "contacts/new.html#taken", {"taken": taken, "lead": lead})
+    else:
+        actions.update_conversation(caller, conversation_id, read_changes(form))
+    return changed()
+
+
+@require_POST
+@member_page
+def translate(request: MemberRequest, message_id: str) -> HttpResponse:
+    translate_on_request(request.caller.organization, message_id, None)
+    return changed()
+
+
+@require_POST
+@member_page
+def redact(request: MemberRequest, message_id: str) -> HttpResponse:
+    is_orphan = redact_message(request.caller, message_id).conversation_id is None
+    return HttpResponse(status=204, headers={"HX-Refresh": "true"}) if is_orphan else changed()
+
+
+def read_changes(form: QueryDict) -> dict[str, Any]:
+    given: dict[str, Any] = {
+        name: form[name] or None for name in ("state", "priority", "assigneeId") if name in form
+    }
+    given |= {name: form.getlist(name) for name in ("addTags", "removeTags") if name in form}
+    if "blocked" in form:
+        given["blocked"] = form["blocked"] == "true"
+    if "snooze" in form:
+        given["snoozedUntil"] = _moment(form.get("snooze", ""))
+    if pause := form.get("pause"):
+        given |= {"aiPaused": pause == "on"} if pause in ("on", "off") else {"aiPausedUntil": _moment(pause)}
+    return validated(ConversationChangeSerializer, given)
+
+
+def _moment(choice: str) -> datetime:
+    """In the reader's time zone."""
+    today = timezone.localdate()
+    if choice == "hour":
+        return timezone.now() + timedelta(hours=1)
+    if days := {"tomorrow": 1, "week": 7 - today.weekday()}.get(choice):
+        return datetime.combine(today + timedelta(days=days), _MORNING, timezone.get_current_timezone())
+    return serializers.DateTimeField().run_validation(choice)

@@ -1,0 +1,60 @@
+"""The JSON that subscribers get. docs/webhooks.md shows each."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from conversations.api.shapes import ContextSerializer, MessageSerializer, serialize_conversation
+from conversations.context import Context, build_context
+from core.times import format_time
+from integrations.models import Call, Topic
+from timeline.parts import FILE_TYPES, own_file_id
+from timeline.projection import project
+from timeline.serving import LINK_LIFE, signed_url
+
+
+def body_of(call: Call) -> dict[str, Any]:
+    return {
+        "id": call.pk,
+        "type": call.topic,
+        "timestamp": format_time(call.created_at),
+        "organizationId": call.organization_id,
+        "data": _data(call),
+    }
+
+
+def _data(call: Call) -> dict[str, Any]:
+    if call.merge:
+        return {"mergeId": call.merge.pk, "winnerId": call.merge.winner_id, "loserId": call.merge.loser_id}
+    if call.item is None or call.item.conversation is None:
+        return call.ids or {}
+    conversation = call.item.conversation
+    data = {"conversationId": conversation.pk, "agentId": conversation.agent_id}
+    if call.topic == Topic.REPLY_REQUESTED:
+        context = build_context(conversation)
+        answered = context.newest_inbound or call.item
+        return data | {
+            "messageId": answered.pk,
+            "context": ContextSerializer(context).data,
+            "media": _media(context),
+        }
+    name = "message" if call.topic == Topic.MESSAGE_CREATED else "event"
+    return data | {
+        name: MessageSerializer(call.item).data,
+        "conversation": serialize_conversation(conversation.pk),
+    }
+
+
+def _media(context: Context) -> list[dict[str, Any]]:
+    return [
+        {
+            "messageId": message.pk,
+            "url": signed_url(file_id),
+            "mediaType": part["mediaType"],
+            "filename": part.get("filename"),
+            "expiresAt": format_time(timezone.now() + LINK_LIFE),
+        }
+        for message in context.messages
+        for part in project(message).parts_of(*FILE_TYPES)
+        if (file_id := own_file_id(part)) and "state" not in part
+    ]

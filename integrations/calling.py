@@ -1,0 +1,130 @@
+"""Calling a subscriber, signed to the Standard Webhooks specification."""
+
+import json
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from standardwebhooks import Webhook
+
+from conversations import reading
+from conversations.models import Conversation
+from core import outgoing
+from core.errors import Refusal
+from core.jobs import TryLater
+from integrations.bodies import body_of
+from integrations.models import Call, Subscription, Topic
+from integrations.publishing import schedule
+
+State = Call.State
+
+_TIMEOUT_SECONDS = 30
+_RETRY_SECONDS = (5, 15, 60, 300, 900, 1800, 3600, 7200)
+# After this, a reply is requested without the files and transcriptions that are still missing.
+_MEDIA_PATIENCE = timedelta(minutes=2)
+
+
+@transaction.atomic
+def await_call(call_id: str) -> None:
+    if call := Call.objects.filter(pk=call_id, state=State.PENDING).first():
+        if call.due_at > timezone.now():
+            raise TryLater((call.due_at - timezone.now()).total_seconds())
+        schedule(call)
+
+
+def make_call(call_id: str) -> None:
+    call = _begin(call_id)
+    if call is None:
+        return
+    try:
+        answer = _post(call)
+    except Conversation.DoesNotExist:
+        return  # The person has just been erased, and the call with them.
+    except (outgoing.CallFailed, Refusal) as error:
+        _record_failure(call, None, str(error))
+        return
+    if 200 <= answer.status < 300:
+        _update(call, state=State.DELIVERED, last_status=answer.status, last_error="")
+    elif answer.status == 410:
+        Subscription.objects.filter(pk=call.subscription_id).update(is_active=False)
+        _update(
+            call,
+            state=State.FAILED,
+            last_status=410,
+            last_error="The address is gone, so it was switched off.",
+        )
+    else:
+        _record_failure(call, answer.status, f"The subscriber answered {answer.status}.", answer.retry_after)
+
+
+@transaction.atomic
+def _begin(call_id: str) -> Call | None:
+    """Counts the attempt before the body is written: a later message then makes a request of its own."""
+    call = Call.objects.select_for_update().filter(pk=call_id, state=State.PENDING).first()
+    if call is None:
+        return None
+    now, conversation = timezone.now(), call.item.conversation if call.item else None
+    asks_reply = call.topic == Topic.REPLY_REQUESTED and conversation is not None
+    if not call.subscription.is_active:
+        _update(call, state=State.SKIPPED, last_error="The subscription is switched off.")
+    elif asks_reply and conversation and not conversation.awaits_ai:
+        _update(call, state=State.SKIPPED, last_error="The thread was paused, blocked or closed meanwhile.")
+    elif call.due_at > now:
+        schedule(call)
+    elif (
+        asks_reply
+        and conversation
+        and now < call.created_at + _MEDIA_PATIENCE
+        and _awaits_media(conversation)
+    ):
+        _update(call, due_at=now + timedelta(seconds=1))
+        schedule(call)
+    else:
+        _update(call, attempts=call.attempts + 1)
+        return call
+    return None
+
+
+def _awaits_media(conversation: Conversation) -> bool:
+    recent = reading.page_backward(reading.public_messages(conversation), None, 20).items
+    fresh = [
+        item for item in recent if timezone.now() < item.created_at + _MEDIA_PATIENCE and not item.imported
+    ]
+    return any(part.get("state") == "pending" for item in fresh for part in item.parts)
+
+
+def _post(call: Call) -> outgoing.Answer:
+    credentials, now = call.subscription.credentials, timezone.now()
+    body = json.dumps(body_of(call), ensure_ascii=False)
+    headers = {
+        **credentials["headers"],
+        "Content-Type": "application/json",
+        "webhook-id": call.pk,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(credentials["secret"]).sign(call.pk, now, body),
+    }
+    url = call.subscription.url
+    return outgoing.call(
+        "POST", url, headers=headers, content=body.encode(), max_bytes=None, seconds=_TIMEOUT_SECONDS
+    )
+
+
+@transaction.atomic
+def _record_failure(call: Call, status: int | None, error: str, retry_after: float = 0) -> None:
+    if not Call.objects.select_for_update().filter(pk=call.pk, state=State.PENDING).exists():
+        return
+    wait = max(_RETRY_SECONDS[min(call.attempts, len(_RETRY_SECONDS)) - 1], retry_after)
+    now = timezone.now()
+    _update(
+        call, last_status=status, last_error=error, due_at=min(now + timedelta(seconds=wait), call.give_up_at)
+    )
+    if now >= call.give_up_at:
+        _update(call, state=State.FAILED)
+    else:
+        schedule(call)
+
+
+def _update(call: Call, **changes: Any) -> None:
+    vars(call).update(changes)
+    Call.objects.filter(pk=call.pk).update(**changes)

@@ -1,0 +1,94 @@
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from accounts.models import Agent, TenantModel
+from core import encryption
+from core.ids import IdField
+from crm.models import LeadMerge
+from timeline.models import Item
+
+
+class Topic(models.TextChoices):
+    MESSAGE_CREATED = "message.created"
+    CONVERSATION_UPDATED = "conversation.updated"
+    LEAD_MERGED = "lead.merged"
+    LEAD_ERASED = "lead.erased"
+    REPLY_REQUESTED = "agent.reply_requested"
+
+
+class Subscription(TenantModel):
+    id = IdField("sub")
+    url = models.URLField(max_length=2000)
+    events = ArrayField(models.CharField(max_length=32, choices=Topic))
+    # If set, only this agent's threads are reported.
+    agent = models.ForeignKey(Agent, null=True, on_delete=models.PROTECT, related_name="+")
+    is_active = models.BooleanField(default=True)
+    header_names = ArrayField(models.TextField(), default=list)
+    # The signing `secret` and the fixed `headers`.
+    encrypted_credentials = models.TextField(editable=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["organization"], name="subscription_by_organization")]
+
+    @property
+    def credentials(self) -> dict[str, Any]:
+        return encryption.decrypt(self.encrypted_credentials)
+
+
+class Call(TenantModel):
+    """One event for one subscriber. Its body is written anew for each attempt, so no copy of anyone's words is kept."""
+
+    class State(models.TextChoices):
+        PENDING = "pending", _("Waiting")
+        DELIVERED = "delivered", _("Delivered")
+        FAILED = "failed", _("Failed")
+        SKIPPED = "skipped", _("Skipped")
+
+    id = IdField("call")
+    subscription = models.ForeignKey(
+        Subscription, on_delete=models.CASCADE, related_name="calls", db_index=False
+    )
+    topic = models.CharField(max_length=32, choices=Topic)
+    # What it is about: one of these three.
+    item = models.ForeignKey(Item, null=True, on_delete=models.CASCADE, related_name="+")
+    merge = models.ForeignKey(LeadMerge, null=True, on_delete=models.CASCADE, related_name="+")
+    ids = models.JSONField(null=True)
+    # The conversation or lead, whose calls go out one at a time.
+    subject_id = models.CharField(max_length=40)
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
+    due_at = models.DateTimeField()
+    give_up_at = models.DateTimeField()
+    attempts = models.PositiveIntegerField(default=0)
+    last_status = models.PositiveSmallIntegerField(null=True)
+    last_error = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["subscription", "created_at", "id"], name="call_by_age"),
+            models.Index(fields=["subject_id"], condition=Q(state="pending"), name="call_pending"),
+        ]
+
+
+class ModelEndpoint(TenantModel):
+    """An OpenAI-compatible server that an organization has switched on."""
+
+    class Purpose(models.TextChoices):
+        TRANSLATION = "translation", _("Translation")
+        TRANSCRIPTION = "transcription", _("Transcription of voice notes")
+
+    id = IdField("model")
+    purpose = models.CharField(max_length=16, choices=Purpose)
+    base_url = models.URLField(max_length=500)
+    model = models.CharField(max_length=200)
+    encrypted_key = models.TextField(blank=True, editable=False)
+    # Of its latest use; empty if that worked.
+    last_error = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["organization", "purpose"], name="one_endpoint_per_purpose")
+        ]

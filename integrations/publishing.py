@@ -1,0 +1,102 @@
+"""Queueing calls to subscribers, in the transaction that causes them."""
+
+import zlib
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from accounts.callers import access
+from accounts.models import Organization
+from conversations.models import Conversation
+from core.errors import Conflict
+from core.jobs import enqueue
+from integrations.models import Call, Subscription, Topic
+from timeline.models import Item
+
+RETRY_FOR = timedelta(days=1)
+
+_KEPT_FOR = timedelta(days=30)
+# A contact who never stops typing still gets an answer.
+_LONGEST_BURST = timedelta(seconds=60)
+# How many of the worker's threads one slow subscriber can hold.
+_LANES = 4
+
+
+def subscribers(organization_id: str, agent_id: str | None = None) -> list[Subscription]:
+    active = Subscription.objects.filter(organization=organization_id, is_active=True)
+    return list(active.filter(Q(agent=None) | Q(agent=agent_id)) if agent_id else active)
+
+
+def publish(
+    subscriptions: list[Subscription],
+    topic: Topic,
+    subject_id: str,
+    *,
+    due_at: datetime | None = None,
+    **about: Any,
+) -> None:
+    now = timezone.now()
+    for subscription in subscriptions:
+        if topic in subscription.events:
+            call = Call.objects.create(
+                organization_id=subscription.organization_id,
+                subscription=subscription,
+                topic=topic,
+                subject_id=subject_id,
+                due_at=due_at or now,
+                give_up_at=now + RETRY_FOR,
+                **about,
+            )
+            schedule(call)
+
+
+def request_reply(subscriptions: list[Subscription], conversation: Conversation, message: Item) -> None:
+    """A request that has not gone out yet is put off instead, so that a burst asks once."""
+    for subscription in subscriptions:
+        if Topic.REPLY_REQUESTED not in subscription.events:
+            continue
+        due_at = timezone.now() + timedelta(seconds=conversation.agent.burst_seconds)
+        waiting = subscription.calls.filter(
+            topic=Topic.REPLY_REQUESTED, subject_id=conversation.pk, state=Call.State.PENDING
+        )
+        waiting.filter(attempts__gt=0).update(
+            state=Call.State.SKIPPED, last_error="A newer request replaced it."
+        )
+        if unsent := waiting.select_for_update().first():
+            unsent.item, unsent.due_at = message, min(due_at, unsent.created_at + _LONGEST_BURST)
+            unsent.save(update_fields=["item", "due_at"])
+        else:
+            publish([subscription], Topic.REPLY_REQUESTED, conversation.pk, due_at=due_at, item=message)
+
+
+def schedule(call: Call) -> None:
+    """A job that waits with a lock would hold up its lane, so the waiting is done by one without."""
+    ids = {"organization_id": call.organization_id, "call_id": call.pk}
+    if call.due_at > timezone.now():
+        enqueue("await_call", at=call.due_at, **ids)
+    else:
+        enqueue(
+            "make_call", lock=f"{call.subscription_id}:{zlib.crc32(call.subject_id.encode()) % _LANES}", **ids
+        )
+
+
+@transaction.atomic
+def resend(organization: Organization, call_id: str) -> Call:
+    """Under the same id, by which a receiver can tell that it has had it."""
+    call = access(Call.objects.select_for_update(), organization, call_id)
+    if not call.subscription.is_active:
+        raise Conflict("Switch the subscription on first.", code="subscription_off")
+    call.state, call.due_at = Call.State.PENDING, timezone.now()
+    call.give_up_at = call.due_at + RETRY_FOR
+    call.save()
+    schedule(call)
+    return call
+
+
+def drop_old_calls() -> None:
+    with scopes_disabled():  # The worker serves every tenant.
+        Call.objects.filter(give_up_at__lt=timezone.now() - _KEPT_FOR).delete()

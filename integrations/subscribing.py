@@ -1,0 +1,46 @@
+"""Making and changing subscriptions."""
+
+import base64
+import secrets
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from accounts.callers import access
+from accounts.models import Agent, Organization
+from core import encryption, limits
+from core.errors import Invalid
+from integrations.models import Subscription, Topic
+
+
+@transaction.atomic
+def save_subscription(
+    organization: Organization, subscription_id: str | None, changes: dict[str, Any]
+) -> Subscription:
+    """`changes` is what `SubscriptionSerializer` has validated."""
+    existing = Subscription.objects.filter(organization=organization)
+    if subscription_id:
+        subscription = access(existing.select_for_update(), organization, subscription_id)
+        credentials = subscription.credentials
+    elif existing.count() >= limits.SUBSCRIPTIONS:
+        raise Invalid(
+            _("An organization may have at most %(n)d subscriptions.") % {"n": limits.SUBSCRIPTIONS}
+        )
+    else:
+        subscription = Subscription(organization=organization)
+        credentials = {"secret": "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(), "headers": {}}
+    moves = urlsplit(changes.get("url", subscription.url)).hostname != urlsplit(subscription.url).hostname
+    if moves and credentials["headers"] and "headers" not in changes:
+        raise Invalid(_("A new host needs the headers to be given again."), field="headers")
+    if changes.get("agent_id"):
+        access(Agent.objects.all(), organization, changes["agent_id"], field="agentId")
+    credentials["headers"] = changes.pop("headers", credentials["headers"])
+    vars(subscription).update(changes)
+    if Topic.REPLY_REQUESTED in subscription.events and not subscription.agent_id:
+        raise Invalid(_("Reply requests are for one agent. Say which."), field="agentId")
+    subscription.header_names = list(credentials["headers"])
+    subscription.encrypted_credentials = encryption.encrypt(credentials)
+    subscription.save()
+    return subscription

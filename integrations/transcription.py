@@ -1,0 +1,99 @@
+"""Putting voice notes into words."""
+
+import mimetypes
+
+from django.utils import timezone
+
+from channels_app.adapters.reading import dig, text_at
+from channels_app.canonical import ContentType
+from conversations.threads import lock_item, save_change
+from core import limits
+from core.errors import ProviderTrouble, Refusal
+from core.jobs import TryLater, enqueue
+from core.transactions import restartable
+from integrations import translation
+from integrations.endpoints import Purpose, ask, find_endpoint
+from timeline.models import Attachment, Item, Message
+from timeline.parts import Part, own_file_id
+from timeline.projection import project
+
+# OpenAI's limit.
+_MOST_BYTES = 25 * limits.MEGABYTE
+_RETRY_FOR_SECONDS = 30
+# Servers tell the format by the file's name, and do not know Python's ".oga".
+_EXTENSIONS = {
+    "audio/ogg": ".ogg",
+    "audio/opus": ".ogg",
+    "audio/mp4": ".m4a",
+    "audio/webm": ".webm",
+    "audio/wav": ".wav",
+}
+_PENDING = {"type": "transcription", "text": "", "state": "pending"}
+
+
+def expect(message: Item) -> None:
+    """The pending part makes the request for a reply wait."""
+    is_new_voice = message.content_type == ContentType.AUDIO and not project(message).parts_of(
+        "transcription"
+    )
+    if (
+        is_new_voice
+        and _audio_part(message)
+        and find_endpoint(message.organization_id, Purpose.TRANSCRIPTION)
+    ):
+        message.parts = [*message.parts, _PENDING]
+
+
+def queue(message: Item) -> None:
+    if _PENDING in message.parts:
+        enqueue(
+            "transcribe_message", priority=-1, organization_id=message.organization_id, item_id=message.pk
+        )
+
+
+def transcribe(item_id: str) -> None:
+    message = Message.objects.filter(pk=item_id).first()
+    audio = _audio_part(message) if message else None
+    if message is None or audio is None or _PENDING not in message.parts:
+        return
+    age = (timezone.now() - message.created_at).total_seconds()
+    if audio.get("state") == "pending":
+        raise TryLater(max(1, age / 10))
+    try:
+        result = _ask_for_words(message, Attachment.objects.get(pk=own_file_id(audio)))
+    except Refusal as refusal:
+        if isinstance(refusal, ProviderTrouble) and age < _RETRY_FOR_SECONDS:
+            raise TryLater(max(2, age)) from None
+        result = {"text": "", "state": "failed", "error": refusal.message}
+    _attach(message.pk, {"type": "transcription", **result})
+
+
+def _audio_part(message: Item) -> Part | None:
+    return next((part for part in project(message).parts_of("file") if own_file_id(part)), None)
+
+
+def _ask_for_words(message: Item, audio: Attachment) -> Part:
+    endpoint = find_endpoint(message.organization_id, Purpose.TRANSCRIPTION)
+    if endpoint is None or not audio.file:
+        raise Refusal("The file could not be fetched." if endpoint else "Transcription was switched off.")
+    if (audio.size or 0) > _MOST_BYTES:
+        raise Refusal("The recording is over the limit of 25 MB.")
+    name = "voice" + (_EXTENSIONS.get(audio.media_type) or mimetypes.guess_extension(audio.media_type) or "")
+    with audio.file.open("rb") as stream:
+        file = (name, stream.read(), audio.media_type)
+    answer = ask(endpoint, "/audio/transcriptions", form={"model": endpoint.model}, files={"file": file})
+    if not isinstance(dig(answer, "text"), str):
+        raise ProviderTrouble("The model's server gave no text.")
+    return {"text": text_at(answer, "text").strip()[: limits.TEXT_CHARACTERS], "modelId": endpoint.model}
+
+
+@restartable
+def _attach(item_id: str, part: Part) -> None:
+    item = lock_item(item_id)
+    if _PENDING not in item.parts or item.conversation is None:
+        return
+    item.replace_part(part)
+    save_change(item)
+    translation.note_language(item.conversation, part["text"])
+    item.conversation.save(update_fields=["language"])
+    translation.queue(item.conversation, item)

@@ -1,0 +1,156 @@
+import pytest
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from integrations.languages import detect_language
+from integrations.models import Call
+from tests.support.business import ok, refused, run_jobs, tables_holding
+from tests.support.stand_in import Answer, Model
+
+SPANISH = "Hola, necesito ayuda con mi factura"
+
+
+@pytest.fixture
+def ana(shop, whatsapp, model):
+    ok(shop.api.patch("/api/organization", {"language": "en", "translation": model.settings}))
+    return shop.ingest(SPANISH, channelId=whatsapp.id)
+
+
+def parts(message, kind="translation"):
+    return [part for part in message["parts"] if part["type"] == kind]
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        (SPANISH, "es"),
+        ("Oi, meu pedido ainda não chegou", "pt"),
+        ("注文はどこですか", "ja"),
+        ("Where is \x07 my order, please?", "en"),
+    ]
+    + [
+        (text, None)
+        for text in (
+            "ok",
+            "Hola!",
+            "👍" * 20,
+            "4812 9931 0042 1177",
+            "https://tienda.example/mi-pedido-de-hoy",
+        )
+    ],
+)
+def test_detection(text, language):
+    assert detect_language(text) == language
+
+
+def test_off_until_set_up(shop, model):
+    said = shop.ingest(SPANISH)
+    refused(shop.api.patch("/api/organization", {"translation": model.settings}), 400, "language")
+    refused(shop.api.patch("/api/organization", {"language": "english"}), 400, "language")
+    refused(shop.api.post(f"/api/messages/{said.message}/translate"), 409)
+    run_jobs()
+    assert model.calls == []
+
+
+def test_inbound_text_gains_a_team_translation_in_the_worker(shop, ana, model):
+    shop.ingest("ok"), shop.ingest("Thanks, I will wait for your answer")
+    assert model.calls == []
+    run_jobs()
+    message = shop.messages(ana.thread)[0]
+    facts = {
+        "sourceLanguage": "es",
+        "targetLanguage": "en",
+        "audience": "team",
+        "mode": "auto",
+        "modelId": "polyglot",
+    }
+    assert (message["text"], message["parts"]) == (
+        SPANISH,
+        [{"type": "translation", "text": SPANISH.upper(), **facts}],
+    )
+    [call] = model.calls
+    instruction, text = call.json["messages"]
+    assert "English" in instruction["content"] and text == {"role": "user", "content": SPANISH}
+    assert "Translated from Spanish" in shop.browser().get(f"/inbox/{ana.thread}").text
+    assert tables_holding(Model.KEY) == set() and Model.KEY not in shop.api.get("/api/organization").text
+    moved = {"baseUrl": "http://localhost:1/v1", "model": "polyglot"}
+    refused(shop.api.patch("/api/organization", {"translation": moved}), 400, "translation.apiKey")
+
+
+def test_if_the_endpoint_fails_the_original_stands(shop, ana, model):
+    model.script = [Answer(500), Answer(200, b"<html>"), model.says("Hello, I", "length"), Answer(401)]
+    run_jobs(rounds=6)
+    assert shop.messages(ana.thread)[0]["parts"] == [] and len(model.calls) == 4
+    assert "Check the key" in shop.browser().get("/settings/ai").text
+    model.script = [model.says("<think>Hm</think>\nHello")]
+    [part] = parts(ok(shop.api.post(f"/api/messages/{ana.message}/translate")))
+    assert (part["text"], part["mode"]) == ("Hello", "manual")
+
+
+def test_operators_reply_goes_out_translated_previewed_or_as_written(shop, ana, model, evolution):
+    shop.reply(ana.thread, "By the AI")
+    translated = shop.reply(ana.thread, "I will check", authorType="OPERATOR")
+    shop.reply(ana.thread, "As written", authorType="OPERATOR", translate=False)
+    shop.reply(ana.thread, "Claro, ahora mismo reviso su factura", authorType="OPERATOR")
+    shop.reply(ana.thread, "A private note", authorType="OPERATOR", visibility="private")
+    model.script = [model.says("Visto")]
+    preview = ok(shop.api.post(f"{ana.url}/translate", {"text": "Seen"}))["part"]
+    shop.reply(ana.thread, "Seen", authorType="OPERATOR", parts=[preview])
+    run_jobs()
+    assert [call.json["text"] for call in evolution.sent] == [
+        "By the AI",
+        "I WILL CHECK",
+        "As written",
+        "Claro, ahora mismo reviso su factura",
+        "Visto",
+    ]
+    [stored] = [each for each in shop.messages(ana.thread) if each["id"] == translated["id"]]
+    assert (stored["text"], parts(stored)[0]["audience"], parts(stored)[0]["targetLanguage"]) == (
+        "I will check",
+        "visitor",
+        "es",
+    )
+    assert len(model.calls) == 3
+
+
+def test_reply_whose_translation_fails_can_be_sent_untranslated(shop, ana, model, evolution):
+    run_jobs()
+    model.script = [Answer(503)]
+    reply = shop.reply(ana.thread, "I will check", authorType="OPERATOR")
+    run_jobs()
+    failed = shop.messages(ana.thread)[-1]
+    assert failed["deliveryStatus"] == "failed" and "could not be translated" in failed["failureReason"]
+    assert evolution.sent == [] and "Send untranslated" in shop.browser().get(f"/inbox/{ana.thread}").text
+    ok(shop.api.post(f"/api/messages/{reply['id']}/retry", {"translate": False}))
+    run_jobs()
+    assert [call.json["text"] for call in evolution.sent] == ["I will check"]
+
+
+@pytest.mark.parametrize("works", [True, False])
+def test_voice_note_is_transcribed_before_a_reply_is_requested(
+    shop, whatsapp, evolution, model, subscriber, monkeypatch, works
+):
+    ok(
+        shop.api.patch(
+            "/api/organization",
+            {"language": "en", "transcription": model.settings, "translation": model.settings},
+        )
+    )
+    monkeypatch.setattr("integrations.transcription._RETRY_FOR_SECONDS", 0)
+    model.script = [] if works else [Answer(500)]
+    shop.subscribe(subscriber.url)
+    whatsapp.deliver("07")
+    run_jobs()
+    with scopes_disabled():
+        Call.objects.update(due_at=timezone.now())
+    run_jobs()
+    [request], [thread] = subscriber.calls, shop.threads()
+    assert model.calls[0].form == {"model": "polyglot", "file": ("voice.ogg", "audio/ogg", evolution.media)}
+    [message] = shop.messages(thread["id"])
+    page = shop.browser().get(f"/inbox/{thread['id']}").text
+    if works:
+        assert model.heard in request.json["data"]["context"]["snippet"] and model.heard in page
+        assert (message["text"], parts(message)[0]["text"]) == ("", model.heard.upper())
+        assert shop.threads(search="fecha entrega") == [thread]
+    else:
+        assert "Could not be transcribed" in page

@@ -1,0 +1,168 @@
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.utils import timezone
+from standardwebhooks import Webhook
+
+from integrations.models import Call, Topic
+from tests.support.business import ok, refused, rows, run_jobs, tables_holding
+from tests.support.stand_in import HANG_UP, Answer
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    def wait(**span):
+        moment = timezone.now() + timedelta(**span)
+        monkeypatch.setattr(timezone, "now", lambda: moment)
+        run_jobs()
+
+    return wait
+
+
+def calls(shop, subscription):
+    return shop.api.items(f"/api/subscriptions/{subscription['id']}/calls")
+
+
+def test_every_topic_is_signed_and_carries_the_fixed_header(shop, rival, subscriber):
+    made = shop.subscribe(
+        f"{subscriber.url}/hook?x=1", *Topic.values, headers={"X-Api-Key": "the-n8n-header"}
+    )
+    rival.ingest(), shop.ingest(by="other@mail.example", agent=shop.add_agent())
+    with transaction.atomic():
+        shop.ingest("Rolled back")
+        transaction.set_rollback(True)
+    ana = shop.ingest("Olá")
+    shop.reply(ana.thread, "A note", visibility="private")
+    shop.change(ana.thread, priority="high")
+    twin = ok(shop.api.post("/api/leads", {"name": "Twin"}), 201)["id"]
+    shop.merge(ana.lead, twin)
+    run_jobs()
+    ok(shop.api.delete(f"/api/leads/{ana.lead}"), 204)
+    run_jobs()
+    events = [Webhook(made["secret"]).verify(call.body, dict(call.headers)) for call in subscriber.calls]
+    assert sorted(event["type"] for event in events) == sorted(Topic.values)
+    data = {event["type"]: event["data"] for event in events}
+    assert (
+        data["message.created"]["message"]["text"]
+        == data["agent.reply_requested"]["context"]["messages"][0]["text"]
+        == "Olá"
+    )
+    assert data["conversation.updated"]["event"]["parts"][0]["after"] == "high"
+    assert (data["lead.merged"]["loserId"], data["lead.erased"]) == (
+        twin,
+        {"leadId": ana.lead, "mergedLeadIds": [twin]},
+    )
+    assert {(call.path, call.headers["X-Api-Key"]) for call in subscriber.calls} == {
+        ("/hook?x=1", "the-n8n-header")
+    }
+    assert tables_holding("the-n8n-header", made["secret"]) == set()
+    assert not {"secret", "headers"} & shop.api.items("/api/subscriptions")[0].keys()
+
+
+@pytest.mark.parametrize(
+    ("fields", "field"),
+    [
+        ({"url": "ftp://a.example"}, "url"),
+        ({"events": []}, "events"),
+        ({"events": ["agent.reply_requested"]}, "agentId"),
+        ({"headers": {"webhook-id": "x"}}, "headers"),
+        ({"headers": {"X-A": "a\r\nb: c"}}, "headers.X-A"),
+    ],
+)
+def test_bad_subscription(shop, fields, field):
+    refused(
+        shop.api.post(
+            "/api/subscriptions", {"url": "http://127.0.0.1:1", "events": ["lead.merged"], **fields}
+        ),
+        400,
+        field,
+    )
+
+
+def test_retried_for_a_day_under_one_id_then_resent_by_hand(shop, subscriber, wait):
+    made = shop.subscribe(subscriber.url, "message.created")
+    subscriber.script = [HANG_UP, Answer(429, {}, {"Retry-After": "120"})] + [Answer(500)] * 30
+    shop.ingest()
+    for seconds, attempts in [(0, 1), (4, 1), (2, 2), (100, 2), (21, 3)]:
+        wait(seconds=seconds)
+        assert len(subscriber.calls) == attempts
+    for _ in range(11):
+        wait(hours=2)
+    assert calls(shop, made)[0]["state"] == "pending"
+    wait(hours=2)
+    [call] = calls(shop, made)
+    assert (call["state"], call["lastStatus"]) == ("failed", 500)
+    subscriber.script = []
+    ok(shop.api.post(f"/api/calls/{call['id']}/resend"))
+    run_jobs()
+    assert calls(shop, made)[0]["state"] == "delivered"
+    assert {each.headers["webhook-id"] for each in subscriber.calls} == {call["id"]}
+
+
+def test_private_address_is_refused_and_gone_switches_off(shop, subscriber, settings, wait):
+    made, allowed = shop.subscribe(subscriber.url, "message.created"), settings.CONVERSAS_ALLOWED_NETWORKS
+    settings.CONVERSAS_ALLOWED_NETWORKS = []
+    shop.ingest(), run_jobs()
+    assert "CONVERSAS_ALLOWED_NETWORKS" in calls(shop, made)[0]["lastError"] and subscriber.calls == []
+    settings.CONVERSAS_ALLOWED_NETWORKS, subscriber.script = allowed, [Answer(410)]
+    wait(seconds=6)
+    assert not shop.api.items("/api/subscriptions")[0]["active"]
+
+
+def test_burst_asks_once_and_a_later_message_asks_again(shop, subscriber, wait):
+    shop.subscribe(subscriber.url, burst=10)
+    for text in "abc":
+        last = shop.ingest(text)
+        wait(seconds=7)
+    assert subscriber.calls == []
+    subscriber.script = [Answer(500)]
+    wait(seconds=4)
+    [request] = [call.json["data"] for call in subscriber.calls]
+    assert (request["messageId"], [each["text"] for each in request["context"]["messages"]]) == (
+        last.message,
+        list("abc"),
+    )
+    shop.ingest("d")
+    wait(seconds=11), wait(hours=1)
+    assert [call.state for call in rows(Call)] == ["skipped", "delivered"] and len(subscriber.calls) == 2
+
+
+@pytest.mark.parametrize("change", [{"aiPaused": True}, {"blocked": True}, {"state": "spam"}])
+def test_no_request_for_a_thread_that_is_or_becomes_closed_to_the_ai(shop, subscriber, change):
+    shop.subscribe(subscriber.url)
+    shop.change(shop.ingest().thread, **change)
+    run_jobs(), shop.ingest(), run_jobs()
+    assert subscriber.calls == []
+
+
+def test_no_request_for_what_nobody_just_wrote(shop, whatsapp, subscriber):
+    shop.subscribe(subscriber.url)
+    (
+        shop.ingest(imported=True),
+        shop.ingest(autoReply=True),
+        shop.ingest(direction="OUTBOUND"),
+        shop.ingest(by=[]),
+    )
+    whatsapp.deliver("02")
+    run_jobs()
+    assert subscriber.calls == []
+
+
+def test_request_waits_for_the_media_and_its_link_expires(
+    shop, whatsapp, evolution, subscriber, wait, monkeypatch
+):
+    shop.subscribe(subscriber.url)
+    evolution.script = [Answer(400)]
+    whatsapp.deliver("06")
+    run_jobs()
+    assert subscriber.calls == []
+    wait(seconds=2), wait(seconds=2)
+    [media] = subscriber.calls[0].json["data"]["media"]
+    path = urlsplit(media["url"]).path
+    assert Client().get(path).getvalue() == evolution.media
+    ok(Client().get(path[:-1]), 404)
+    monkeypatch.setattr("timeline.serving.LINK_LIFE", timedelta(seconds=-1))
+    ok(Client().get(path), 404)

@@ -1,0 +1,85 @@
+"""Serving stored files, also by expiring links for programs that cannot sign in."""
+
+import mimetypes
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.core import signing
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+from django_scopes import scopes_disabled
+
+from core.errors import NotFound
+from timeline import files
+from timeline.models import Attachment, Visibility
+
+LINK_LIFE = timedelta(hours=12)
+
+_INLINE = files.INLINE_IMAGES | files.INLINE_AUDIO | files.INLINE_VIDEO
+_RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
+_SANDBOX = "default-src 'none'; media-src 'self'; img-src 'self'; sandbox allow-same-origin"
+_CHUNK_BYTES = 256 * 1024
+
+
+def signed_url(file_id: str) -> str:
+    return f"{settings.CONVERSAS_PUBLIC_URL}/files/{_signer().sign(file_id)}"
+
+
+@require_safe
+def signed_file(request: HttpRequest, token: str) -> HttpResponseBase:
+    try:
+        file_id = _signer().unsign(token, max_age=LINK_LIFE)
+    except signing.BadSignature:
+        raise NotFound("This link is wrong or has expired.") from None
+    with scopes_disabled():  # The signature stands for the tenant.
+        attachment = files.viewable_files().filter(pk=file_id, item__visibility=Visibility.PUBLIC).first()
+    if attachment is None:
+        raise NotFound("No such file.")
+    return serve_file(request, attachment)
+
+
+def serve_file(request: HttpRequest, attachment: Attachment) -> HttpResponseBase:
+    size = attachment.size or 0
+    # Players ask for ranges in order to seek, and Safari plays nothing without them.
+    wanted = _wanted_range(request.headers.get("Range", ""), size)
+    if wanted is not None and not wanted:
+        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+    span = wanted or range(size)
+    inline = attachment.media_type in _INLINE
+    name = attachment.filename or attachment.pk + (mimetypes.guess_extension(attachment.media_type) or "")
+    headers = {
+        "Content-Type": attachment.media_type if inline else "application/octet-stream",
+        "Content-Disposition": content_disposition_header(not inline, name) or "",
+        "Content-Length": str(len(span)),
+        "Content-Security-Policy": _SANDBOX,
+        "Accept-Ranges": "bytes",
+        "Cache-Control": "private, max-age=3600",
+        "Vary": "Cookie, Authorization",
+    }
+    if wanted:
+        headers["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
+    return StreamingHttpResponse(_read(attachment, span), status=206 if wanted else 200, headers=headers)
+
+
+def _signer() -> signing.TimestampSigner:
+    return signing.TimestampSigner(salt="conversas.files", sep=".")
+
+
+def _wanted_range(header: str, size: int) -> range | None:
+    match = _RANGE.fullmatch(header)
+    if not match or not any(match.groups()):
+        return None
+    first, last = match.groups()
+    if not first:
+        return range(max(0, size - int(last)), size)
+    return range(int(first), min(int(last) + 1, size) if last else size)
+
+
+def _read(attachment: Attachment, span: range) -> Iterator[bytes]:
+    with attachment.file.open("rb") as stream:
+        stream.seek(span.start)
+        for start in span[::_CHUNK_BYTES]:
+            yield stream.read(min(_CHUNK_BYTES, span.stop - start))
