@@ -57,11 +57,12 @@ class DeliveryStatus(models.TextChoices):
 
 @dataclass(frozen=True, kw_only=True)
 class Media:
-    """A file that the worker has yet to fetch."""
+    """A message's file."""
 
     media_type: str
-    # Whatever the adapter's `fetch_media` needs.
-    source: dict[str, Any]
+    # Whatever the adapter's `fetch_media` needs; or, if the payload has it, the file itself.
+    source: dict[str, Any] = field(default_factory=dict)
+    content: bytes = b""
     filename: str = ""
     size: int | None = None
     # Further fields for the file's part, such as width or seconds.
@@ -73,6 +74,8 @@ class CanonicalMessage:
     provider: str
     channel_id: str
     external_id: str
+    # Tells a redelivery from another message, where a provider's ids repeat.
+    wider_key: str = ""
     direction: str
     author_type: str
     content_type: str = ContentType.TEXT
@@ -89,7 +92,13 @@ class CanonicalMessage:
     imported: bool = False
     # An out-of-office note or the like: nobody wrote it, so it wakes nobody.
     automatic: bool = False
+    # For the adapter's `acknowledge`, where the provider expects a call in return.
+    acknowledgement: str = ""
     raw_payload: Any = None
+
+    @property
+    def key(self) -> str:
+        return self.wider_key or self.external_id
 
 
 class UpdateKind(models.TextChoices):
@@ -111,6 +120,21 @@ class MessageUpdate:
     # Which side reacted.
     direction: str = ""
     at: datetime | None = None
+    # Our own id for the message, where the provider hands it back. It settles a send that got no answer.
+    reference: str = ""
 
 
-Event = CanonicalMessage | MessageUpdate
+@dataclass(frozen=True)
+class Aliases:
+    """The provider says that these name one person, as after a change of number."""
+
+    identifiers: tuple[Identifier, ...]
+
+
+@dataclass(frozen=True)
+class ConnectionChange:
+    # Empty when the channel works again.
+    problem: str
+
+
+Event = CanonicalMessage | MessageUpdate | Aliases | ConnectionChange

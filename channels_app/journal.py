@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
-from channels_app.adapters.base import Adapter
+from channels_app.health import note_error
 from channels_app.models import Channel, Delivery
 from core.jobs import backoff
 from core.payloads import REDACTED, clean_text
@@ -18,8 +18,7 @@ _MOST_ATTEMPTS = 10
 _SHORTEST_DISTINCT_SECRET = 12
 
 
-def record_delivery(channel: Channel, adapter: Adapter, body: bytes, content_type: str) -> Delivery:
-    body = adapter.redact(body)
+def record_delivery(channel: Channel, body: bytes, content_type: str, **facts: bool) -> Delivery:
     for secret in channel.credentials.values():
         if len(secret) >= _SHORTEST_DISTINCT_SECRET:
             body = body.replace(secret.encode(), REDACTED.encode())
@@ -27,6 +26,7 @@ def record_delivery(channel: Channel, adapter: Adapter, body: bytes, content_typ
         organization_id=channel.organization_id,
         channel=channel,
         body=body,
+        facts={name: True for name in facts if facts[name]},
         content_type=clean_text(content_type)[:200],
         retry_at=timezone.now() + _LEASE,
     )
@@ -40,6 +40,8 @@ def settle_delivery(delivery: Delivery, state: Delivery.State, error: str = "") 
         delivery.attempts += 1
     if state == Delivery.State.FAILED and delivery.attempts < _MOST_ATTEMPTS:
         delivery.retry_at = timezone.now() + timedelta(seconds=backoff(delivery.attempts))
+    if state == Delivery.State.FAILED:
+        note_error(delivery.channel, error)
     delivery.save(update_fields=["state", "error", "retry_at", "attempts", "mentions"])
 
 

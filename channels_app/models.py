@@ -10,6 +10,7 @@ from accounts.models import Agent, TenantModel
 from channels_app.canonical import Provider
 from core import encryption, limits
 from core.ids import IdField
+from core.payloads import flatten, nest
 
 
 class Channel(TenantModel):
@@ -31,6 +32,14 @@ class Channel(TenantModel):
     address = models.TextField(blank=True)
     public_config = models.JSONField(default=dict)
     encrypted_config = models.TextField(blank=True, editable=False)
+    shows_operator_name = models.BooleanField(default=False)
+    # Under each mail.
+    signature = models.TextField(blank=True)
+    # What is wrong now, for the inbox's banner. Apart, so that a mailbox that works hides no broken SMTP server.
+    receiving_problem = models.TextField(blank=True)
+    sending_problem = models.TextField(blank=True)
+    last_error = models.TextField(blank=True)
+    last_error_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -51,17 +60,21 @@ class Channel(TenantModel):
 
     @property
     def config(self) -> dict[str, Any]:
-        return {**self.public_config, **self.credentials}
+        return nest(flatten(self.public_config) | self.credentials)
+
+    @property
+    def problem(self) -> str:
+        return self.receiving_problem or self.sending_problem
 
     @property
     def webhook_url(self) -> str | None:
-        if self.mode != self.Mode.LIVE:
+        if self.mode != self.Mode.LIVE or self.provider == Provider.WEB:
             return None
         return f"{settings.CONVERSAS_PUBLIC_URL}/webhooks/{self.provider.lower()}/{self.pk}"
 
 
 class Delivery(TenantModel):
-    """One authenticated webhook request, as it arrived but for credentials."""
+    """One authenticated webhook request or fetched mail, as it arrived but for credentials."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -74,6 +87,8 @@ class Delivery(TenantModel):
     channel = models.ForeignKey(Channel, on_delete=models.PROTECT, related_name="+", db_index=False)
     body = models.BinaryField()
     content_type = models.CharField(max_length=200, blank=True)
+    # What the body does not tell, such as that a mail was found in the Sent folder.
+    facts = models.JSONField(default=dict)
     state = models.CharField(max_length=16, choices=State, default=State.PENDING)
     attempts = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
@@ -87,9 +102,29 @@ class Delivery(TenantModel):
         indexes = [
             models.Index(fields=["channel", "id"], name="delivery_by_channel"),
             models.Index(fields=["retry_at"], condition=Q(retry_at__isnull=False), name="delivery_due"),
-            models.Index(fields=["id"], condition=Q(state="failed"), name="delivery_failed"),
+            models.Index(fields=["channel", "id"], condition=Q(state="failed"), name="delivery_failed"),
             GinIndex(fields=["mentions"], name="delivery_mentions"),
         ]
 
     def __str__(self) -> str:
         return self.pk
+
+
+class MailCursor(TenantModel):
+    """How far one IMAP folder has been read."""
+
+    id = models.BigAutoField(primary_key=True)
+    channel = models.ForeignKey(Channel, on_delete=models.CASCADE, related_name="+", db_index=False)
+    # Server, user, folder, start date and UIDVALIDITY. When any of them changes, the UIDs are void.
+    mailbox = models.TextField()
+    is_sent_folder = models.BooleanField()
+    last_uid = models.BigIntegerField(default=0)
+    # Mail below this UID was there at the first look, and is taken only from the start date on.
+    first_new_uid = models.BigIntegerField()
+    # Attempts at the mail after `last_uid` that failed.
+    failures = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["channel", "is_sent_folder"], name="one_cursor_per_folder")
+        ]

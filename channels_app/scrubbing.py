@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from channels_app.adapters.registry import ADAPTERS
-from channels_app.canonical import CanonicalMessage, Event
+from channels_app.canonical import Aliases, CanonicalMessage, Event, MessageUpdate
 from channels_app.models import Channel, Delivery
 from core.errors import Invalid
 from core.payloads import parse_json
@@ -55,9 +55,10 @@ class Subjects:
 def mentions_of(channel: Channel, body: bytes, events: Iterable[Event]) -> list[int]:
     identifiers, external_ids = list(ADAPTERS[channel.provider].addresses_in(body)), set()
     for event in events:
-        external_ids.add(event.external_id)
-        if isinstance(event, CanonicalMessage):
+        external_ids |= _ids_of([event])
+        if isinstance(event, CanonicalMessage | Aliases):
             identifiers += event.identifiers
+        if isinstance(event, CanonicalMessage):
             # A quote repeats the words of the message that it answers.
             external_ids |= {
                 p["externalId"] for p in event.parts if p["type"] == "reply-to" and "externalId" in p
@@ -85,22 +86,30 @@ def scrub_deliveries(channel: Channel, subjects: Subjects) -> set[str]:
 @transaction.atomic
 def scrub_delivery(delivery: Delivery, subjects: Subjects) -> set[str]:
     rows, channel = Delivery.objects.filter(pk=delivery.pk), delivery.channel
-    body = bytes(rows.select_for_update(no_key=True).values_list("body", flat=True).first() or ERASED_BODY)
-    marks, events = subjects.marks(channel), _events(channel, body)
+    stored, facts = rows.select_for_update(no_key=True).values_list("body", "facts").first() or (
+        ERASED_BODY,
+        {},
+    )
+    body = bytes(stored)
+    marks, events = subjects.marks(channel), _events(channel, body, facts)
     if marks.isdisjoint(mentions_of(channel, body, events)):
         return set()
     body = _without(body, subjects)
-    left = _events(channel, body)
+    left = _events(channel, body, facts)
     delivery.mentions = mentions_of(channel, body, left)
     if not marks.isdisjoint(delivery.mentions):
         body, left, delivery.mentions = ERASED_BODY, [], []
     rows.update(body=body, mentions=delivery.mentions, error="")
-    return {event.external_id for event in events} - {event.external_id for event in left}
+    return _ids_of(events) - _ids_of(left)
 
 
-def _events(channel: Channel, body: bytes) -> list[Event]:
+def _ids_of(events: Iterable[Event]) -> set[str]:
+    return {event.external_id for event in events if isinstance(event, CanonicalMessage | MessageUpdate)}
+
+
+def _events(channel: Channel, body: bytes, facts: dict[str, Any]) -> list[Event]:
     try:
-        return ADAPTERS[channel.provider].to_canonical(body, channel.pk)
+        return ADAPTERS[channel.provider].to_canonical(body, channel.pk, channel.public_config | facts)
     except Exception:  # A body that the adapter cannot read must not stop an erasure.
         return []
 

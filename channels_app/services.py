@@ -3,54 +3,80 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.core.cache import cache
 from django.db import transaction
+from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 
 from accounts.models import Agent
-from channels_app.adapters.base import Adapter, ProviderError
+from channels_app import health, signals
+from channels_app.adapters.base import Adapter, ProviderError, WebhookTaken
+from channels_app.adapters.evolution.payloads import DISCONNECTED
 from channels_app.adapters.registry import ADAPTERS, adapter_for
+from channels_app.adapters.waba.adapter import WabaAdapter
+from channels_app.adapters.waba.templates import Template
 from channels_app.canonical import Provider
 from channels_app.models import Channel
 from core import encryption
 from core.errors import Conflict, Invalid, ProviderTrouble
+from core.payloads import flatten, nest
+
+# These prove a caller to us, and a provider's host learns nothing from having them.
+_OUR_SECRETS = {"webhookSecret", "appSecret", "verifyToken", "identitySecret", "esp.signingKey"}
 
 
-def create_channel(*, agent: Agent, provider: str, name: str, config: dict[str, Any]) -> Channel:
+@transaction.atomic
+def create_channel(*, agent: Agent, provider: str, config: dict[str, Any], **fields: Any) -> Channel:
     if provider not in ADAPTERS:
         raise Invalid(f"Channels can be created for: {', '.join(ADAPTERS)}.", field="provider")
-    channel = Channel(organization_id=agent.organization_id, agent=agent, provider=provider, name=name)
-    _set_config(channel, ADAPTERS[provider], config)
+    channel = Channel(organization_id=agent.organization_id, agent=agent, provider=provider, **fields)
+    _set_config(channel, ADAPTERS[provider], flatten(config))
     channel.save()
+    signals.channel_saved.send(None, channel=channel)
     return channel
 
 
 @transaction.atomic
 def update_channel(
-    channel: Channel, *, name: str = "", agent: Agent | None = None, config: dict[str, Any] | None = None
+    channel: Channel, *, agent: Agent | None = None, config: dict[str, Any] | None = None, **fields: Any
 ) -> Channel:
-    """Keys missing from `config` keep their values."""
+    """Keys missing from `config` keep their values, and null removes one."""
     channel = Channel.objects.select_for_update(no_key=True).get(pk=channel.pk)
-    channel.name = name or channel.name
+    vars(channel).update(fields)
     if agent and agent.pk != channel.agent_id:
         if channel.mode == Channel.Mode.RECEIVE_ONLY:
             raise Conflict("A receive-only channel stays with its agent.", field="agentId")
         channel.agent = agent
     if config:
-        adapter, old_host = _live_adapter(channel), _host(channel)
-        # With every credential given anew, the old ones need not be readable any more.
-        kept = channel.public_config if adapter.credential_keys <= config.keys() else channel.config
-        _set_config(channel, adapter, {**kept, **config})
-        stale = sorted(adapter.credential_keys - config.keys() - {"webhookSecret"})
-        if stale and _host(channel) != old_host:
-            # Otherwise anyone who may edit a channel could have its credentials sent to them.
-            raise Invalid(f"A new host needs {stale[0]} to be given again.", field=f"config.{stale[0]}")
+        _change_config(channel, live_adapter(channel), flatten(config))
     channel.save()
+    signals.channel_saved.send(None, channel=channel)
     return channel
 
 
-def connect_channel(channel: Channel) -> str:
+def connect_channel(channel: Channel, *, replace: bool = False) -> str:
     try:
-        return _live_adapter(channel).connect(channel.config, channel.webhook_url or "")
+        state = live_adapter(channel).connect(channel.config, channel.webhook_url or "", replace=replace)
+    except WebhookTaken as taken:
+        problem = _("The provider holds one webhook, and it now points to %(url)s.") % {"url": taken}
+        refusal = Conflict(problem, field="replace", code="webhook_exists")
+        refusal.details = {"existingUrl": str(taken)}
+        raise refusal from None
+    except ProviderError as error:
+        health.note_error(channel, str(error))
+        raise ProviderTrouble(str(error)) from None
+    health.set_problem(channel, receiving="" if state in ("open", "manual") else DISCONNECTED, sending="")
+    return state
+
+
+def approved_templates(channel: Channel) -> list[Template]:
+    adapter = adapter_for(channel)
+    if not isinstance(adapter, WabaAdapter):
+        return []
+    try:
+        return (
+            cache.get_or_set(f"templates:{channel.pk}", lambda: adapter.templates(channel.config), 120) or []
+        )
     except ProviderError as error:
         raise ProviderTrouble(str(error)) from None
 
@@ -66,21 +92,44 @@ def receive_only_channel(agent: Agent, provider: str) -> Channel:
     return channel
 
 
-def _live_adapter(channel: Channel) -> Adapter:
+def live_adapter(channel: Channel) -> Adapter:
     adapter = adapter_for(channel)
     if adapter is None:
         raise Conflict("This channel is not connected to a provider.", code="channel_not_live")
     return adapter
 
 
-def _host(channel: Channel) -> str | None:
-    return urlsplit(channel.public_config.get("baseUrl", "")).hostname
+def _change_config(channel: Channel, adapter: Adapter, given: dict[str, Any]) -> None:
+    before = flatten(channel.public_config)
+    in_use = {
+        key
+        for key in adapter.credential_keys
+        if "." not in key or key.partition(".")[0] in channel.public_config
+    }
+    # With every credential given anew, the old ones need not be readable any more.
+    kept = before if in_use <= given.keys() else before | channel.credentials
+    dropped = {name for name, value in given.items() if value is None}
+    _set_config(
+        channel, adapter, {k: v for k, v in (kept | given).items() if not dropped & {k, k.partition(".")[0]}}
+    )
+    after = flatten(channel.public_config)
+    for key in sorted(channel.credentials.keys() - given.keys() - _OUR_SECRETS):
+        if _host_of(key, before) != _host_of(key, after):
+            # Otherwise anyone who may edit a channel could have its credentials sent to them.
+            raise Invalid(f"A new host needs {key} to be given again.", field=f"config.{key}")
 
 
-def _set_config(channel: Channel, adapter: Adapter, config: dict[str, Any]) -> None:
-    checker = adapter.config_serializer(data=config)
+def _host_of(credential: str, settings: dict[str, Any]) -> str | None:
+    group, dot, _key = credential.partition(".")
+    return settings.get(f"{group}.host") if dot else urlsplit(settings.get("baseUrl", "")).hostname
+
+
+def _set_config(channel: Channel, adapter: Adapter, flat: dict[str, Any]) -> None:
+    checker = adapter.config_serializer(
+        data=nest({name: value for name, value in flat.items() if value is not None})
+    )
     if not checker.is_valid():
         raise ValidationError({"config": checker.errors})
-    checked = checker.validated_data.items()
-    channel.public_config = {key: value for key, value in checked if key not in adapter.credential_keys}
+    checked = flatten(checker.validated_data).items()
+    channel.public_config = nest({key: value for key, value in checked if key not in adapter.credential_keys})
     channel.encrypted_config = encryption.encrypt({k: v for k, v in checked if k in adapter.credential_keys})

@@ -7,6 +7,8 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
+from core import stream
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
 
@@ -21,6 +23,10 @@ _bridge = WSGIMiddleware(_wsgi, workers=settings.CONVERSAS_THREADS)
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
+    if scope["path"] == stream.PATH:
+        await stream.serve(scope, receive, send)
+        return
+
     # a2wsgi hands these to other threads, which takes real coroutines; granian's are only awaitable.
     async def receive_plainly() -> Any:
         message = await receive()

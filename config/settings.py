@@ -77,6 +77,7 @@ INSTALLED_APPS = [
     "timeline",
     "conversations",
     "integrations",
+    "widget",
     "inbox",
     "demo",
     "config",
@@ -102,10 +103,9 @@ ROOT_URLCONF = "config.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = None
 
 # Read by libpq itself, so that the address means here what it means to psql.
+CONVERSAS_CONNINFO = env.str("DATABASE_URL", default="") or Cluster(data_folder()).address(NAME)
 try:
-    _connection = conninfo_to_dict(
-        env.str("DATABASE_URL", default="") or Cluster(data_folder()).address(NAME)
-    )
+    _connection = conninfo_to_dict(CONVERSAS_CONNINFO)
 except ProgrammingError:
     raise SetupError("DATABASE_URL must look like postgresql://user:password@host/name") from None
 DATABASES = {
@@ -216,5 +216,10 @@ LOGGING = {
     "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "WARNING"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # These would log Telegram's token, which is part of its URLs, and whole mails.
+        **{name: {"level": "WARNING"} for name in ("httpx", "httpcore", "imapclient")},
+    },
 }

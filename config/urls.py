@@ -10,7 +10,7 @@ from accounts import api as accounts_api
 from accounts.pages import switch_organization
 from channels_app import api as channels_api
 from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
-from conversations.intake import receive_webhook
+from conversations.webhooks import receive_webhook
 from core import views
 from core.ids import ID_PATTERN
 from crm import api as crm_api
@@ -72,6 +72,7 @@ api = [
     path("channels", channels_api.ChannelsView.as_view()),
     path("channels/<id:channel_id>", channels_api.ChannelView.as_view()),
     path("channels/<id:channel_id>/connect", channels_api.ConnectView.as_view()),
+    path("channels/<id:channel_id>/templates", channels_api.TemplatesView.as_view()),
     path("agents", accounts_api.AgentsView.as_view()),
     path("agents/<id:agent_id>", accounts_api.AgentView.as_view()),
     path("members", accounts_api.MembersView.as_view()),
@@ -108,7 +109,7 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="inbox:list")),
     path("healthz", views.healthz),
     path("api/", include(api)),
-    # Evolution can append the event's name, after one slash or two.
+    # Evolution can append the event's name, after one slash or two; Mailgun sends raw mail to a URL ending in "mime".
     re_path(
         rf"^webhooks/(?P<provider>[a-z]+)/(?P<channel_id>{ID_PATTERN})(?:/+[a-z-]*/?)?$", receive_webhook
     ),
@@ -116,6 +117,7 @@ urlpatterns = [
     path("accounts/", include(sign_in)),
     path("setup/<slug:secret>", first_owner, name="first-owner"),
     path("organization", switch_organization, name="switch-organization"),
+    path("", include("widget.urls")),
     path("", include("inbox.urls")),
     path("", include("inbox.contacts.urls")),
     path("", include("inbox.settings.urls")),

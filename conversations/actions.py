@@ -47,6 +47,8 @@ def update_conversation(caller: Caller, conversation_id: str, changes: dict[str,
                 log, spell_tags(caller.organization.pk, (x for x in names if x.lower() not in dropped))
             )
         if changes.keys() & {"state", "snoozedUntil"}:
+            if caller.agent_id:  # Resolving would also end its own pause.
+                ai_pause.refuse_if_paused(log.conversation)
             _change_state(log, changes)
         if changes.keys() & {"aiPaused", "aiPausedUntil"}:
             _change_pause(caller, log, changes)

@@ -45,7 +45,9 @@ def build_context(
         .prefetch_related("identifiers")
         .get(pk=conversation.lead_id)
     )
-    messages = public_messages(conversation)
+    messages = public_messages(conversation).exclude(
+        parts__contains=[{"type": "metadata", "isForward": True}]
+    )
     newest = messages.filter(direction=Direction.INBOUND).order_by(*THREAD_ORDER).last()
     identifiers = [row.as_identifier().as_json() for row in lead.ranked_identifiers]
     known: dict[str, Any] = {"name": lead.name, "identifiers": identifiers, "attributes": lead.attributes}

@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from channels_app.canonical import CanonicalMessage, ContentType, DeliveryStatus
 from channels_app.models import Channel
+from conversations.envelopes import text_to_send
 from conversations.models import Conversation, Outgoing
 from conversations.threads import lock_item
 from timeline.models import Item
@@ -23,15 +24,15 @@ def find_echoed_reply(
 ) -> Item | None:
     """For an outbound message with an id not seen before: the reply of unknown fate that it settles."""
     # The echo may name the contact by an address that we have not linked yet, hence the text.
-    related = Q(item__text=echo.text) | Q(item__conversation=conversation)
     in_flight = Outgoing.objects.filter(
-        related,
-        item__channel=channel,
-        item__delivery_status=DeliveryStatus.SENDING,
-        started_at__lte=received_at,
+        item__channel=channel, item__delivery_status=DeliveryStatus.SENDING, started_at__lte=received_at
     )
-    if in_flight.exists():
-        raise EchoMustWait
+    for entry in in_flight.select_related("item__user"):
+        if (
+            entry.item.conversation_id == (conversation and conversation.pk)
+            or text_to_send(channel, entry.item) == echo.text
+        ):
+            raise EchoMustWait
     if conversation is None:
         return None
     unsettled = Item.objects.filter(
@@ -39,10 +40,10 @@ def find_echoed_reply(
         | Q(delivery_status=DeliveryStatus.PENDING, outgoing__follows_unknown=True),
         conversation=conversation,
         channel=channel,
-        text=echo.text,
         created_at__range=(received_at - _ECHO_WINDOW, received_at),
     )
-    for item_id, content_type in unsettled.order_by("id").values_list("id", "content_type"):
-        if (content_type == ContentType.TEXT) == (echo.content_type == ContentType.TEXT):
-            return lock_item(item_id)
+    for reply in unsettled.select_related("user").order_by("id"):
+        is_same_kind = (reply.content_type == ContentType.TEXT) == (echo.content_type == ContentType.TEXT)
+        if is_same_kind and text_to_send(channel, reply) == echo.text:
+            return lock_item(reply.pk)
     return None

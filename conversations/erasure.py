@@ -6,13 +6,13 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.callers import Caller, access
-from channels_app.adapters.registry import ADAPTERS
 from channels_app.models import Channel
 from channels_app.scrubbing import Subjects, scrub_deliveries
 from conversations import signals
 from conversations.import_jobs import drop_previews
 from conversations.models import Conversation, Erasure, HeldUpdate, Tombstone
 from conversations.threads import access_conversation, lock_item, lock_threads, save_change
+from core import live
 from core.encryption import keyed_hashes
 from core.transactions import digest, restartable
 from crm import forgetting
@@ -49,6 +49,7 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
         old.lead_id, old.routes = access_conversation(organization, old.pk).lead_id, []
         old.save()
     forgetting.delete_leads(person)
+    live.hint(organization.pk)
     signals.lead_erased.send(None, erasure=erasure, lead_ids=person.lead_ids)
     return erasure
 
@@ -98,7 +99,7 @@ def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers:
     external_ids = defaultdict(set)
     for channel_id, external_id in items.exclude(external_id="").values_list("channel_id", "external_id"):
         external_ids[channel_id].add(external_id)
-    for channel in Channel.objects.filter(provider__in=ADAPTERS, organization=organization):
+    for channel in Channel.objects.filter(mode=Channel.Mode.LIVE, organization=organization):
         gone = scrub_deliveries(channel, Subjects(identifiers, external_ids[channel.pk]))
         keys = [digest(channel.provider, external_id) for external_id in gone]
         HeldUpdate.objects.filter(channel=channel, key__in=keys).delete()

@@ -129,6 +129,7 @@ def _carry(source: Conversation, target: Conversation, items: QuerySet[Item]) ->
     _move(source, target, items)
     for thread in (source, target):
         recompute_summary(thread)
+        signals.thread_divided.send(None, conversation=thread)
         thread.version = thread.reset_version = thread.version + 1
         thread.save()
 

@@ -68,7 +68,7 @@ def set_tags(log: EventLog, tags: list[str]) -> None:
 
 def request_person(log: EventLog, wanted: User | None, message: str) -> None:
     conversation = log.conversation
-    if conversation.needs_person:
+    if conversation.needs_person and conversation.ai_paused:
         return
     conversation.needs_person = True
     log.note(EventType.PARTICIPANT_REQUESTED, target=wanted and person(wanted), message=message)

@@ -73,7 +73,9 @@ def continue_import(import_id: str) -> None:
     turn_ends = time.monotonic() + _TURN_SECONDS
     try:
         with open_sheet(job) as sheet:
-            importer = Importer(job.organization, sheet, Actor(**job.actor), overwrite=job.overwrite)
+            importer = Importer(
+                job.organization, sheet, Actor(**job.actor), overwrite=job.overwrite, given_at=job.created_at
+            )
             done = job.done_rows
             for batch in importer.batches(skip=done):
                 if not _import_batch(job.pk, importer, batch, done):

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from accounts.callers import Actor
 from accounts.models import Organization
 from conversations.identity import announce, identify
+from conversations.models import Erasure
+from conversations.origins import erased_since
 from core.errors import Invalid
 from core.transactions import restartable
 from crm.editing import edit_fields
@@ -39,9 +43,17 @@ class Result:
 
 
 class Importer:
-    def __init__(self, organization: Organization, sheet: Sheet, actor: Actor, *, overwrite: bool) -> None:
+    def __init__(
+        self,
+        organization: Organization,
+        sheet: Sheet,
+        actor: Actor,
+        *,
+        overwrite: bool,
+        given_at: datetime | None = None,
+    ) -> None:
         self.organization, self.sheet, self.actor, self.overwrite = organization, sheet, actor, overwrite
-        self.reader = RowReader(organization, sheet.columns)
+        self.reader, self.given_at = RowReader(organization, sheet.columns), given_at or timezone.now()
 
     def batches(self, skip: int = 0) -> Iterator[list[RawRow]]:
         rows = islice(self.sheet.rows(), skip, None)
@@ -55,9 +67,14 @@ class Importer:
     def import_rows(self, rows: list[RawRow]) -> list[Result]:
         """Inside a `restartable`."""
         results = []
+        any_erased = Erasure.objects.filter(
+            organization=self.organization, created_at__gt=self.given_at
+        ).exists()
         for row in rows:
             try:
                 contact = self.reader.read(row)
+                if any_erased and erased_since(self.organization.pk, contact.identifiers, self.given_at):
+                    raise Invalid(_("This person was erased while the import ran."))
                 with transaction.atomic():
                     results.append(
                         Result(row.line, self._store(contact, Cause(self.actor, {"line": row.line})))

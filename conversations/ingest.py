@@ -14,11 +14,10 @@ from conversations.identity import identification_items, identify
 from conversations.models import Conversation
 from conversations.origins import KeyState, is_erased_history, lock_key, record_origin
 from conversations.orphans import adopt_orphan
-from conversations.outbox import record_sent
 from conversations.reactions import react_to_message
 from conversations.threads import lock_thread
-from conversations.updates import apply_held_updates
-from core import limits
+from conversations.updates import apply_held_updates, record_sent
+from core import limits, live
 from core.jobs import enqueue
 from core.transactions import StartOver, restartable
 from crm.fields import tidy_name
@@ -50,7 +49,7 @@ def ingest_message(
     any_channel_of_agent: bool = False,
 ) -> Ingested:
     """Raises `EchoMustWait`, but only for a `delivery`, which can be taken up again."""
-    state = lock_key(channel, message.external_id, any_channel_of_agent=any_channel_of_agent)
+    state = lock_key(channel, message.key, any_channel_of_agent=any_channel_of_agent)
     if state.item_id:
         places = Item.objects.filter(pk=state.item_id).values_list("conversation_id", "conversation__lead_id")
         stored = places.first()
@@ -58,7 +57,7 @@ def ingest_message(
             raise StartOver  # It has just been erased.
         if stored[0] or state.is_erased:
             return Ingested(state.item_id, *stored, created=False, erased=state.is_erased)
-    elif state.is_erased or is_erased_history(channel, message):
+    elif state.is_erased or is_erased_history(channel, message, by_provider=delivery is not None):
         return Ingested(None, None, None, created=False, erased=True)
 
     evidence = {"provider": message.provider, "channelId": channel.pk, "externalId": message.external_id}
@@ -89,12 +88,20 @@ def ingest_message(
         log.commit(*identification_items(resolution.changes, item.position), item)
     else:
         item.save()
+        live.hint(channel.organization_id)
     record_origin(item, state, payload=message.raw_payload, delivery_id=delivery.pk if delivery else None)
     files.save_attachments(item, attachments)
     for attachment in attachments:
         if not attachment.file:
             ids = {"organization_id": channel.organization_id, "attachment_id": attachment.pk}
             enqueue("fetch_media", priority=-2 if message.imported else -1, **ids)
+    if message.acknowledgement:
+        enqueue(
+            "acknowledge",
+            organization_id=channel.organization_id,
+            channel_id=channel.pk,
+            token=message.acknowledgement,
+        )
     if conversation:
         signals.message_created.send(None, item=item)
     return _result(item.pk, conversation, created=True)

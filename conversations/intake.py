@@ -1,65 +1,28 @@
-"""From a provider's webhook to messages: verify, commit the delivery, then process it."""
+"""Making messages of a delivery that has been committed."""
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
-from django.db import DatabaseError, transaction
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_POST
-from django_scopes import scope, scopes_disabled
+from django.core.files.base import ContentFile
+from django.db import transaction
 
-from channels_app.adapters.registry import ADAPTERS, adapter_for
-from channels_app.canonical import CanonicalMessage, Event
-from channels_app.journal import record_delivery, settle_delivery
+from channels_app import health
+from channels_app.adapters.registry import ADAPTERS
+from channels_app.canonical import Aliases, CanonicalMessage, ConnectionChange, Event, MessageUpdate
+from channels_app.journal import settle_delivery
 from channels_app.models import Channel, Delivery
 from channels_app.scrubbing import Subjects, mentions_of, scrub_delivery
+from conversations.addresses import learn_own_address, link_aliases
 from conversations.echoes import EchoMustWait
 from conversations.ingest import ingest_message
+from conversations.origins import is_erased_history, lock_key
 from conversations.updates import receive_update
-from core import limits
-from core.bodies import admit_body, takes_large_body
-from core.errors import Invalid, NotFound, Unauthorized, Unavailable
+from core.errors import Invalid
 from core.payloads import clean_text
-from core.transactions import lock
-from crm.identifiers import Identifier
-from crm.models import IgnoredIdentifier
+from timeline.files import store_upload
 
 logger = logging.getLogger(__name__)
-
-# A longer batch, such as a history sync, would outlast the provider's patience.
-_EVENTS_PER_REQUEST = 50
-
-
-@takes_large_body
-@csrf_exempt
-@require_POST
-def receive_webhook(request: HttpRequest, provider: str, channel_id: str) -> HttpResponse:
-    with scopes_disabled():  # The channel, once verified, is what names the tenant.
-        channels = Channel.objects.select_related("organization")
-        channel = channels.filter(pk=channel_id, provider=provider.upper()).first()
-    adapter = adapter_for(channel) if channel else None
-    if channel is None or adapter is None:
-        raise NotFound("No such channel.")
-
-    def read_body() -> bytes:
-        admit_body(request, limits.FILE_BYTES)
-        return request.body
-
-    if not adapter.verify(channel.config, request.headers, read_body):
-        raise Unauthorized("The webhook's secret or signature is missing or wrong.")
-    body = read_body()
-    with scope(organization=channel.organization_id):
-        try:
-            delivery = record_delivery(channel, adapter, body, request.headers.get("Content-Type", ""))
-        except DatabaseError:
-            logger.exception("A delivery for %s could not be stored", channel.pk)
-            raise Unavailable("The delivery could not be stored. Send it again.") from None
-        try:
-            process_delivery(delivery, most_events=_EVENTS_PER_REQUEST)
-        except Exception:
-            logger.exception("Delivery %s is left to the worker", delivery.pk)
-    return JsonResponse({"deliveryId": delivery.pk})
 
 
 def process_delivery(delivery: Delivery, *, most_events: int | None = None) -> None:
@@ -67,7 +30,9 @@ def process_delivery(delivery: Delivery, *, most_events: int | None = None) -> N
     channel, body = delivery.channel, bytes(delivery.body)
     delivery.mentions = mentions_of(channel, body, [])
     try:
-        events = ADAPTERS[channel.provider].to_canonical(body, channel.pk)
+        events = ADAPTERS[channel.provider].to_canonical(
+            body, channel.pk, channel.public_config | delivery.facts
+        )
         delivery.mentions = mentions_of(channel, body, events)
     except Invalid as error:
         settle_delivery(delivery, Delivery.State.IGNORED, error.message)
@@ -86,13 +51,7 @@ def _process_events(delivery: Delivery, events: Iterable[Event]) -> tuple[Delive
     erased: set[str] = set()
     for event in events:
         try:
-            if isinstance(event, CanonicalMessage):
-                _learn_own_address(delivery.channel, event.own_address)
-                is_kept = not ingest_message(delivery.channel, event, delivery=delivery).erased
-            else:
-                is_kept = receive_update(delivery.channel, event)
-            if not is_kept:
-                erased.add(event.external_id)
+            erased |= _process_event(delivery, event)
         except EchoMustWait:
             state = Delivery.State.WAITING
         except Exception as error:
@@ -104,17 +63,45 @@ def _process_events(delivery: Delivery, events: Iterable[Event]) -> tuple[Delive
     return (Delivery.State.FAILED if problem else state), problem
 
 
-def _learn_own_address(channel: Channel, own: Identifier | None) -> None:
-    """So that the business never becomes its own contact, on this channel or another."""
-    if own is None or own.value == channel.address:
-        return
-    with transaction.atomic():
-        lock("own address", channel.pk)
-        Channel.objects.filter(pk=channel.pk).update(address=own.value)
-        IgnoredIdentifier.objects.update_or_create(
-            organization_id=channel.organization_id, channel=channel, defaults={"key": own.key}
+def _process_event(delivery: Delivery, event: Event) -> set[str]:
+    """Returns the provider's id if it is about a message that was erased."""
+    channel = delivery.channel
+    if isinstance(event, ConnectionChange):
+        if not delivery.attempts:  # Replayed, it would be old news.
+            health.set_problem(channel, receiving=event.problem, sending=None if event.problem else "")
+    elif isinstance(event, Aliases):
+        link_aliases(channel, event.identifiers)
+    elif isinstance(event, MessageUpdate):
+        return set() if receive_update(channel, event) else {event.external_id}
+    else:
+        learn_own_address(channel, event.own_address)
+        return (
+            {event.external_id}
+            if ingest_message(channel, _with_files_stored(channel, event), delivery=delivery).erased
+            else set()
         )
-    channel.address = own.value
+    return set()
+
+
+def _with_files_stored(channel: Channel, message: CanonicalMessage) -> CanonicalMessage:
+    """Files that came inside the payload are written before any lock is held, and not again for a repeat."""
+    at_hand = [media for media in message.media if media.content]
+    if not at_hand:
+        return message
+    with transaction.atomic():
+        state = lock_key(channel, message.key)
+        if state.item_id or state.is_erased or is_erased_history(channel, message, by_provider=True):
+            return replace(message, media=())
+    parts = [
+        store_upload(
+            channel.organization, ContentFile(media.content, "file"), media.media_type, name=media.filename
+        )
+        | media.details
+        for media in at_hand
+    ]
+    return replace(
+        message, parts=(*message.parts, *parts), media=tuple(x for x in message.media if not x.content)
+    )
 
 
 def _report(delivery: Delivery, error: Exception) -> str:

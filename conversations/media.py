@@ -2,7 +2,7 @@
 
 from django.core.files.base import ContentFile
 
-from channels_app.adapters.base import ProviderError
+from channels_app.adapters.base import FileGone, ProviderError
 from channels_app.adapters.registry import adapter_for
 from conversations.threads import Erased, lock_item, save_change
 from core import limits
@@ -30,9 +30,10 @@ def fetch_media(attachment_id: str, attempt: int) -> None:
     try:
         fetched = adapter.fetch_media(channel.config, attachment.source or {})
     except ProviderError as error:
-        # Fetching changes nothing, and Evolution answers 400 to passing faults too, so all are retried.
-        _finish(attachment, str(error), final=attempt >= MOST_ATTEMPTS)
-        if attempt < MOST_ATTEMPTS:
+        # Fetching changes nothing, and Evolution answers 400 to passing faults too, so most are retried.
+        final = attempt >= MOST_ATTEMPTS or isinstance(error, FileGone)
+        _finish(attachment, str(error), final=final)
+        if not final:
             raise TryLater(backoff(attempt)) from None
         return
     if len(fetched.content) > limits.FILE_BYTES:

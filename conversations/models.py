@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -8,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Agent, TenantModel, User
 from channels_app.canonical import Provider
 from channels_app.models import Channel
-from core import limits
+from core import limits, live
 from core.ids import IdField
 from crm.models import Lead, LeadMerge
 from timeline.models import Item
@@ -123,6 +125,10 @@ class Conversation(TenantModel):
 
     def __str__(self) -> str:
         return self.pk
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        super().save(*args, **kwargs)
+        live.hint(self.organization_id, self.pk)
 
     @property
     def ai_paused(self) -> bool:

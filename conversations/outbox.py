@@ -8,21 +8,29 @@ import logging
 
 from django.utils import timezone
 
-from channels_app.adapters.base import File, NotNow, OutcomeUnknown, OutgoingMessage, Quote, Receipt, Rejected
-from channels_app.adapters.registry import sender_for
+from channels_app import health
+from channels_app.adapters.base import (
+    ChannelBroken,
+    NotNow,
+    OutcomeUnknown,
+    Receipt,
+    Rejected,
+)
+from channels_app.adapters.registry import capabilities_of, sender_for
 from channels_app.canonical import DeliveryStatus
 from channels_app.models import Channel
 from conversations import signals
+from conversations.addresses import link_aliases
+from conversations.envelopes import prepare_message
 from conversations.models import Outgoing
-from conversations.origins import KeyState, lock_key, record_origin
+from conversations.origins import lock_key
 from conversations.threads import lock_item, save_change
-from conversations.updates import apply_held_updates
+from conversations.updates import record_sent
 from core.errors import Refusal
 from core.jobs import TryLater, backoff, enqueue
+from core.payloads import clean_text
 from core.transactions import restartable
-from timeline.changes import advance_status
-from timeline.models import Item, Message
-from timeline.projection import STRANGER, project
+from timeline.models import Item
 
 logger = logging.getLogger(__name__)
 
@@ -62,11 +70,14 @@ def send_reply(outgoing_id: int) -> None:
     except NotNow as error:
         if entry.attempts >= MOST_ATTEMPTS:
             _record_trouble(entry, DeliveryStatus.FAILED, str(error))
+            health.set_problem(channel, sending=str(error))
         else:
             _record_trouble(entry, DeliveryStatus.PENDING, str(error))
             raise TryLater(max(backoff(entry.attempts), error.retry_after)) from None
     except Rejected as error:
         _record_trouble(entry, DeliveryStatus.FAILED, str(error))
+        if isinstance(error, ChannelBroken):
+            health.set_problem(channel, sending=str(error))
     except OutcomeUnknown as error:
         _record_trouble(entry, DeliveryStatus.UNKNOWN, str(error))
     except Exception:
@@ -74,17 +85,9 @@ def send_reply(outgoing_id: int) -> None:
         _record_trouble(entry, DeliveryStatus.UNKNOWN, "An error in Conversas interrupted the sending.")
     else:
         _record_receipt(channel, entry.item_id, receipt)
-
-
-def record_sent(item: Item, state: KeyState, receipt: Receipt) -> None:
-    """For a locked reply, once the provider's answer or its echo gives its id."""
-    item.external_id, item.sent_at = receipt.external_id, receipt.sent_at
-    advance_status(item, receipt.status)
-    if state.item_id is None:
-        record_origin(item, state)
-        apply_held_updates(item, state)
-    save_change(item)
-    Outgoing.objects.filter(item=item).delete()
+        health.set_problem(channel, sending="")
+        if (to := entry.item.through) and {each.key for each in receipt.aliases} - {to.key}:
+            link_aliases(channel, (to, *receipt.aliases))
 
 
 @restartable
@@ -111,43 +114,19 @@ def _begin(outgoing_id: int) -> Outgoing | None:
 
 def _call_provider(channel: Channel, item: Item) -> Receipt:
     sender = sender_for(channel)
-    if sender is None or item.through is None:
+    if sender is None or item.through is None or not capabilities_of(channel):
         raise Rejected("This channel cannot send.")
     if item.address_withdrawn or item.deleted_at:
         raise Rejected("The message, or its address, was removed before it went out.")
     try:
         config = channel.config
-        message = OutgoingMessage(
-            item.through, project(item, STRANGER).delivered_text, _read_files(item), _find_quote(item)
-        )
+        message = prepare_message(channel, item, item.through)
     except Refusal as refusal:
         raise Rejected(refusal.message) from None
     except Exception:
         logger.exception("Preparing %s failed", item.pk)
         raise NotNow("The message or its file could not be read.") from None
     return sender.send(config, message)
-
-
-def _read_files(item: Item) -> tuple[File, ...]:
-    found = []
-    for attachment in item.attachments.order_by("id"):
-        with attachment.file.open("rb") as stream:
-            found.append(File(stream.read(), attachment.media_type, attachment.filename))
-    return tuple(found)
-
-
-def _find_quote(item: Item) -> Quote | None:
-    ids = [part["messageId"] for part in project(item, STRANGER).parts_of("reply-to") if "messageId" in part]
-    # Only from the same chat: a quote must not carry words over to another address.
-    same_chat = Message.objects.filter(
-        channel=item.channel_id, conversation=item.conversation_id, address=item.address
-    )
-    quoted = same_chat.filter(pk__in=ids).exclude(external_id="").first()
-    return (
-        Quote(quoted.external_id, quoted.direction, project(quoted, STRANGER).delivered_text)
-        if quoted
-        else None
-    )
 
 
 @restartable
@@ -168,5 +147,5 @@ def _record_trouble(
         entries.delete()
     if status == DeliveryStatus.FAILED and entry.follows_unknown:
         status = DeliveryStatus.UNKNOWN  # This attempt failed, but the earlier one is still in doubt.
-    item.delivery_status, item.failure_reason = status, reason
+    item.delivery_status, item.failure_reason = status, clean_text(reason)
     save_change(item)

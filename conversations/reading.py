@@ -9,6 +9,7 @@ from accounts.callers import access
 from accounts.models import Organization
 from conversations.models import Conversation
 from conversations.threads import lock_conversation
+from core import live
 from core.paging import Page, walk
 from core.transactions import restartable
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, UNREAD, Item, Visibility
@@ -65,7 +66,9 @@ def mark_read(
         unread = unread.filter(arrival__lte=access_marker(conversation, organization, up_to, "upTo").arrival)
     if only is not None:
         unread = unread.filter(pk__in=only)
-    return conversation, unread.update(read_at=timezone.now())
+    if updated := unread.update(read_at=timezone.now()):
+        live.hint(organization.pk, conversation.pk)
+    return conversation, updated
 
 
 def _page(ordered: QuerySet[Item], limit: int) -> Page[Item]:

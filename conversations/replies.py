@@ -1,26 +1,38 @@
 """Writing a reply or a note. The outbox sends it."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
-from channels_app.adapters.registry import sender_for
-from channels_app.canonical import AuthorType, DeliveryStatus, Direction
+from channels_app.adapters.registry import capabilities_of
+from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
 from channels_app.models import Channel
 from conversations import signals
 from conversations.ai_pause import refuse_if_paused
+from conversations.envelopes import text_to_send
 from conversations.events import EventLog, party_of
+from conversations.identity import identification_items, identify
+from conversations.mail_replies import mail_parts
 from conversations.mentions import find_mentions
 from conversations.models import Conversation
 from conversations.outbox import queue_reply
 from conversations.reactions import react_to_reply
-from conversations.routes import Route, route_on
-from conversations.threads import check_agent, lock_conversation, lock_item, save_change
+from conversations.routes import Route, open_routes, route_on
+from conversations.threads import (
+    add_items,
+    check_agent,
+    lock_conversation,
+    lock_item,
+    lock_thread,
+    save_change,
+)
 from core.errors import Conflict, Forbidden, Invalid
 from core.transactions import digest, restartable
-from crm.identifiers import Identifier
+from crm.history import Cause
+from crm.identifiers import Identifier, read_typed
 from timeline import files
 from timeline.models import Attachment, Item, Mention, Message, Visibility
 from timeline.parts import FILE_TYPES, Part
@@ -40,6 +52,10 @@ class Draft:
     to: Identifier | None = None
     # None leaves it to the organization's settings.
     translate: bool | None = None
+    # For email. `forward_to` passes on the mail `in_reply_to`.
+    subject: str = ""
+    cc: list[str] = field(default_factory=list)
+    forward_to: str = ""
 
 
 @restartable
@@ -57,7 +73,9 @@ def write_reply(
     _sign(item, caller, conversation, draft.author_type)
     if request_key:
         item.request_key = digest(caller.actor.id, request_key)
-        item.request_digest = digest(json.dumps(asdict(draft), sort_keys=True))
+        item.request_digest = digest(
+            json.dumps(asdict(replace(draft, to=None)), sort_keys=True), draft.to.key if draft.to else ""
+        )
         if earlier := Message.objects.filter(conversation=conversation, request_key=item.request_key).first():
             if earlier.request_digest != item.request_digest:
                 raise Conflict(
@@ -67,15 +85,33 @@ def write_reply(
 
     if item.is_public_message and item.author_type == AuthorType.AGENT:
         refuse_if_paused(conversation)
-    item.parts, attachments = files.adopt_uploads(caller.organization, draft.parts)
-    if not draft.text.strip() and not attachments:
+    parts = draft.parts
+    if item.is_public_message:
+        route = choose_route(caller, conversation, draft)
+        item.channel, item.provider, item.through = route.channel, route.channel.provider, route.to
+        item.delivery_status = DeliveryStatus.PENDING
+        if item.provider == Provider.EMAIL:
+            answered = (
+                _message_in(caller, conversation, draft.in_reply_to, "inReplyTo")
+                if draft.in_reply_to
+                else None
+            )
+            parts = [
+                *mail_parts(conversation, route, answered, draft.subject, draft.cc, draft.forward_to),
+                *parts,
+            ]
+        elif draft.cc or draft.forward_to:
+            raise Invalid(
+                _("Only a mail can be copied or forwarded."), field="cc" if draft.cc else "forwardTo"
+            )
+    item.parts, attachments = files.adopt_uploads(
+        caller.organization, parts, skipped=len(parts) - len(draft.parts)
+    )
+    if not (draft.text.strip() or attachments or item.fact("forwardTo")):
         raise Invalid(_("Write a message or attach a file."), field="text")
     item.content_type = files.content_type_of(attachments)
     if item.is_public_message:
-        route = _choose_route(caller, conversation, draft)
-        _check_fits(route.channel, item, attachments)
-        item.channel, item.provider, item.through = route.channel, route.channel.provider, route.to
-        item.delivery_status = DeliveryStatus.PENDING
+        _check_fits(route, item, attachments)
         signals.reply_drafted.send(None, item=item, conversation=conversation, translate=draft.translate)
     item.parts = [
         _complete_quote(caller, conversation, item, part, index) for index, part in enumerate(item.parts)
@@ -95,6 +131,34 @@ def write_reply(
         queue_reply(item)
         signals.message_created.send(None, item=item)
     return item, True
+
+
+@restartable
+def start_conversation(
+    caller: Caller, channel_id: str, to: str, draft: Draft, *, name: str = "", request_key: str = ""
+) -> tuple[Item, bool]:
+    """Writes to a number or address, in its owner's thread if it has one."""
+    organization = caller.organization
+    channel = access(Channel.objects.all(), organization, channel_id, field="channelId")
+    capabilities = capabilities_of(channel)
+    if capabilities is None or not capabilities.can_start:
+        raise Conflict(
+            _("“%(channel)s” cannot write first.") % {"channel": channel.name},
+            field="channelId",
+            code="no_route",
+        )
+    try:
+        address = read_typed(Identifier(capabilities.address_types[0], to), organization.region)
+    except Invalid as refusal:
+        raise Invalid(refusal.message, field="to") from None
+    resolution = identify(organization, [address], Cause(caller.actor), name=name)
+    if resolution is None:
+        raise Invalid(_("This address is the business's own, or on its block list."), field="to")
+    conversation = lock_thread(resolution.lead, channel.agent_id)
+    add_items(conversation, *identification_items(resolution.changes, timezone.now()))
+    used = (route.to for route in open_routes(conversation, [channel]) if route.to.key == address.key)
+    draft = replace(draft, channel_id=channel.pk, to=next(used, address))
+    return write_reply(caller, conversation.pk, draft, request_key=request_key)
 
 
 @restartable
@@ -146,7 +210,7 @@ def _complete_quote(caller: Caller, conversation: Conversation, reply: Item, par
     return {**part, "text": preview(quoted, STRANGER)}
 
 
-def _choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Route:
+def choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Route:
     channel, to = None, draft.to
     if draft.channel_id:
         channel = access(Channel.objects.all(), caller.organization, draft.channel_id, field="channelId")
@@ -158,6 +222,8 @@ def _choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> R
             raise Conflict(
                 "That message's address is no longer this contact's.", field="inReplyTo", code="no_route"
             )
+        if to and answered.through and to.key != answered.through.key:
+            raise Invalid(_("The message being answered is from another address."), field="inReplyTo")
         channel, to = answered.channel, answered.through
     if channel is None and (last := conversation.last_message):
         channel, to = last.channel, None if last.address_withdrawn else last.through
@@ -166,17 +232,28 @@ def _choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> R
     return route_on(conversation, channel, to)
 
 
-def _check_fits(channel: Channel, item: Item, attachments: list[Attachment]) -> None:
-    sender = sender_for(channel)
-    assert sender is not None  # A route was found on it.
-    most_characters, most_files = sender.capabilities.text_characters, sender.capabilities.files_per_message
-    if len(item.text) > most_characters:
-        raise Invalid(
-            _("This channel takes at most %(n)d characters.") % {"n": most_characters}, field="text"
+def _check_fits(route: Route, item: Item, attachments: list[Attachment]) -> None:
+    limits, is_template = route.capabilities, any(part["type"] == "template" for part in item.parts)
+    if is_template and (attachments or not limits.has_window):
+        raise Invalid(_("A template goes alone, and only by WhatsApp Cloud or Twilio."), field="template")
+    if route.needs_template and not is_template:
+        raise Conflict(
+            _("The 24-hour window is closed. Send a template instead."),
+            field="template",
+            code="window_closed",
         )
+    most = (limits.caption_characters if attachments else None) or limits.text_characters
+    if len(text_to_send(route.channel, item)) > most:
+        raise Invalid(_("This channel takes at most %(n)d characters.") % {"n": most}, field="text")
     if sum(part["type"] in FILE_TYPES for part in item.parts) > len(attachments):
         raise Invalid("To send a file, upload it with POST /api/files and use that part.", field="parts")
-    if len(attachments) > most_files:
+    if len(attachments) > limits.files_per_message:
         raise Invalid(
-            _("This channel takes at most %(n)d file a message.") % {"n": most_files}, field="parts"
+            _("Files in one message on this channel: at most %(n)d.") % {"n": limits.files_per_message},
+            field="parts",
+        )
+    if sum(attachment.size or 0 for attachment in attachments) > limits.file_bytes:
+        raise Invalid(
+            _("This channel takes at most %(n)d MB of files.") % {"n": limits.file_bytes // 10**6},
+            field="parts",
         )

@@ -3,17 +3,25 @@
 A conversation keeps the few that it has used, newest first, so that no page has to scan the thread.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from itertools import chain
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from channels_app.adapters.registry import sender_for
+from channels_app.adapters.base import Capabilities
+from channels_app.adapters.registry import capabilities_of
+from channels_app.canonical import Direction
 from channels_app.models import Channel
 from conversations.models import Conversation
 from core.errors import Conflict
 from crm.identifiers import Identifier, IdentifierType, format_identifier
 from timeline.models import Item, Visibility
+
+WINDOW = timedelta(hours=24)
 
 _KEPT_ROUTES = 20
 
@@ -22,6 +30,19 @@ _KEPT_ROUTES = 20
 class Route:
     channel: Channel
     to: Identifier
+    capabilities: Capabilities
+    # When the contact last wrote on it.
+    inbound_at: datetime | None = None
+
+    @property
+    def window_ends_at(self) -> datetime | None:
+        return self.inbound_at + WINDOW if self.capabilities.has_window and self.inbound_at else None
+
+    @property
+    def needs_template(self) -> bool:
+        return self.capabilities.has_window and not (
+            self.window_ends_at and self.window_ends_at > timezone.now()
+        )
 
     @property
     def label(self) -> str:
@@ -41,6 +62,10 @@ def remember_route(conversation: Conversation, item: Item) -> None:
             "value": item.identifier_value,
             "address": item.address,
             "order": [item.position.timestamp(), item.provider, item.pk],
+            # A rating that we recorded ourselves opens no window.
+            "inboundAt": item.position.timestamp()
+            if item.direction == Direction.INBOUND and item.external_id
+            else 0,
         }
         conversation.routes = combine_routes([used, *conversation.routes])
 
@@ -62,7 +87,8 @@ def address_to_visitor(item: Item, conversation: Conversation, cause: Item | Non
 def combine_routes(routes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     newest: dict[tuple[str, str], dict[str, Any]] = {}
     for route in sorted(routes, key=lambda route: route["order"], reverse=True):
-        newest.setdefault((route["channelId"], _address_of(route).key), route)
+        kept = newest.setdefault((route["channelId"], _address_of(route).key), dict(route))
+        kept["inboundAt"] = max(kept["inboundAt"], route["inboundAt"])
     return list(newest.values())[:_KEPT_ROUTES]
 
 
@@ -70,8 +96,15 @@ def open_routes(conversation: Conversation, channels: list[Channel]) -> list[Rou
     """Those that can send, the last used first. The lead's identifiers should be prefetched."""
     by_id = {channel.pk: channel for channel in channels}
     wanted: list[tuple[Channel, Identifier | None]]
-    wanted = [(by_id[used["channelId"]], _address_of(used)) for used in conversation.routes]
-    wanted += [(channel, None) for channel in channels]
+    wanted = [
+        (by_id[used["channelId"]], _address_of(used))
+        for used in conversation.routes
+        if used["channelId"] in by_id
+    ]
+    held = [_without_scheme(each) for each in _held_identifiers(conversation)][:_KEPT_ROUTES]
+    for channel in channels:
+        capabilities = capabilities_of(channel)
+        wanted += [(channel, each) for each in held if capabilities and capabilities.can_start]
     routes: dict[str, Route] = {}
     for channel, used_address in wanted:
         try:
@@ -84,20 +117,34 @@ def open_routes(conversation: Conversation, channels: list[Channel]) -> list[Rou
 
 def route_on(conversation: Conversation, channel: Channel, to: Identifier | None = None) -> Route:
     """Without `to`: the address last used on that channel, or else the lead's best confirmed one."""
-    sender = sender_for(channel)
-    if sender is None:
+    capabilities = capabilities_of(channel, to)
+    if capabilities is None:
         raise _no_route(_("“%(channel)s” only receives messages."), channel)
     if channel.agent_id != conversation.agent_id:
         # The contact's answer would land in the other agent's thread.
         raise _no_route(_("“%(channel)s” belongs to another agent."), channel)
-    types = sender.capabilities.address_types
-    used = [_address_of(route) for route in conversation.routes if route["channelId"] == channel.pk]
-    if found := next((each for each in [to, *used] if each and each.type in types), None):
-        return Route(channel, found)
-    for row in conversation.lead.ranked_identifiers:
-        if row.type in types and not row.claimed:
-            return Route(channel, row.as_identifier())
+    used = [route for route in conversation.routes if route["channelId"] == channel.pk]
+    held = (_without_scheme(row) for row in _held_identifiers(conversation)) if capabilities.can_start else ()
+    for address in chain([to] if to else [], map(_address_of, used), held):
+        capabilities = capabilities_of(channel, address) or capabilities
+        if address.type in capabilities.address_types:
+            # WhatsApp names one person by phone in one message and by user id in the next.
+            same = [
+                x["inboundAt"] for x in used if x["type"] != address.type or _address_of(x).key == address.key
+            ]
+            return Route(
+                channel, address, capabilities, datetime.fromtimestamp(max(same), UTC) if any(same) else None
+            )
     raise _no_route(_("This contact has no confirmed address for “%(channel)s”."), channel)
+
+
+def _held_identifiers(conversation: Conversation) -> Iterator[Identifier]:
+    yield from (row.as_identifier() for row in conversation.lead.ranked_identifiers if not row.claimed)
+
+
+def _without_scheme(identifier: Identifier) -> Identifier:
+    """A "whatsapp:" learnt on another channel would turn an SMS into a WhatsApp message."""
+    return replace(identifier, address=identifier.value) if ":" in identifier.address else identifier
 
 
 def _address_of(route: dict[str, Any]) -> Identifier:

@@ -12,6 +12,8 @@ message_created = Signal()
 message_edited = Signal()
 # item: an event is in its thread.
 conversation_updated = Signal()
+# conversation: an undo or a split has changed which messages it has. Receivers may change it in memory.
+thread_divided = Signal()
 # merge
 lead_merged = Signal()
 # erasure, lead_ids

@@ -1,13 +1,15 @@
 from contextlib import suppress
 
 from django.db import transaction
-from django_scopes import scope
+from django_scopes import scope, scopes_disabled
 from procrastinate import JobContext
 from procrastinate.contrib.django import app
 
+from channels_app.adapters.registry import ADAPTERS
+from channels_app.canonical import Provider
 from channels_app.journal import claim_due_deliveries
-from channels_app.models import Delivery
-from conversations import actions, import_jobs, intake, media, outbox, updates
+from channels_app.models import Channel, Delivery
+from conversations import actions, import_jobs, intake, mailboxes, media, outbox, updates
 from conversations.threads import Erased
 from core.jobs import KeepTrying, enqueue_once
 
@@ -65,3 +67,24 @@ def drop_abandoned_imports(timestamp: int) -> None:
 @app.task(name="wake_conversations", priority=10)
 def wake_conversations(timestamp: int) -> None:
     actions.wake_due()
+
+
+@app.task(name="acknowledge")
+def acknowledge(organization_id: str, channel_id: str, token: str) -> None:
+    with scope(organization=organization_id):
+        channel = Channel.objects.get(pk=channel_id)
+    ADAPTERS[channel.provider].acknowledge(channel.config, token)
+
+
+@app.periodic(cron="* * * * * */15")
+@app.task(name="poll_mailboxes", priority=10)
+def poll_mailboxes(timestamp: int) -> None:
+    with scopes_disabled():  # The worker serves every tenant.
+        for channel in Channel.objects.filter(provider=Provider.EMAIL, public_config__has_key="imap"):
+            mailboxes.queue_poll(channel)
+
+
+@app.task(name="poll_mailbox")
+def poll_mailbox(organization_id: str, channel_id: str) -> None:
+    with scope(organization=organization_id):
+        mailboxes.poll(Channel.objects.select_related("organization").get(pk=channel_id))

@@ -3,15 +3,18 @@
 Every writer locks in one order: message key, identifiers, leads, conversations, items.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from accounts.callers import Caller, access
 from accounts.models import Organization
 from conversations.models import Conversation
 from conversations.routes import remember_route
+from core import live
 from core.errors import Forbidden, NotFound
 from core.ids import new_id
-from core.transactions import StartOver
+from core.transactions import StartOver, digest
+from crm.identifiers import IdentifierType
 from crm.models import Lead
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
 
@@ -100,6 +103,7 @@ def add_items(conversation: Conversation, *items: Item) -> None:
         item.id = new_id("msg", after=conversation.top_item_id)
         enter(conversation, item)
     Item.objects.bulk_create(items)
+    _hint_visitors(items)
     conversation.save()
 
 
@@ -114,8 +118,10 @@ def enter(conversation: Conversation, item: Item) -> None:
 
 def recompute_summary(conversation: Conversation) -> None:
     """In memory, after messages left or lost their address: from the newest on each channel and address."""
-    route = ("channel_id", "identifier_type", "identifier_value", "address_withdrawn")
-    newest = conversation.items.filter(PUBLIC_MESSAGE).only(*route, *THREAD_ORDER, "address", "conversation")
+    route = ("channel_id", "identifier_type", "identifier_value", "address_withdrawn", "direction")
+    newest = conversation.items.filter(PUBLIC_MESSAGE).only(
+        *route, *THREAD_ORDER, "address", "external_id", "conversation"
+    )
     newest = newest.order_by(*route, *(f"-{name}" for name in THREAD_ORDER)).distinct(*route)
     used_before = conversation.providers
     conversation.last_message, conversation.last_provider = None, ""
@@ -146,3 +152,14 @@ def save_change(item: Item) -> None:
         item.revision = item.conversation.version
     item.index_words()
     item.save(update_fields=[*_CHANGEABLE, "revision"])
+    _hint_visitors([item])
+
+
+def visitor_topic(channel_id: str, visitor_id: str) -> str:
+    return digest(channel_id, visitor_id).hex
+
+
+def _hint_visitors(items: Iterable[Item]) -> None:
+    for item in items:
+        if item.identifier_type == IdentifierType.VISITOR and item.channel_id:
+            live.hint(visitor_topic(item.channel_id, item.identifier_value))

@@ -1,19 +1,21 @@
 """Statuses, edits, deletions and reactions, which may come before their message does."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
-from channels_app.canonical import MessageUpdate, UpdateKind
+from channels_app.adapters.base import Receipt
+from channels_app.canonical import DeliveryStatus, MessageUpdate, UpdateKind
 from channels_app.models import Channel
 from conversations import signals
-from conversations.models import HeldUpdate
-from conversations.origins import KeyState, lock_key
+from conversations.models import HeldUpdate, Outgoing
+from conversations.origins import KeyState, lock_key, record_origin
 from conversations.threads import lock_item, save_change
+from core.ids import looks_like_id
 from core.transactions import restartable
-from timeline.changes import apply_update
+from timeline.changes import advance_status, apply_update
 from timeline.models import Item
 
 # Most that wait this long concern messages from before the channel was connected.
@@ -26,6 +28,9 @@ def receive_update(channel: Channel, update: MessageUpdate) -> bool:
     state = lock_key(channel, update.external_id)
     if state.is_erased:
         return False
+    if state.item_id is None and (reply := _reply_in_doubt(channel, update.reference)):
+        record_sent(reply, state, Receipt(update.external_id))
+        state = replace(state, item_id=reply.pk)
     if state.item_id is None:
         fields = asdict(update)
         at = fields.pop("at")
@@ -39,6 +44,25 @@ def receive_update(channel: Channel, update: MessageUpdate) -> bool:
         if update.kind == UpdateKind.EDIT and item.conversation:
             signals.message_edited.send(None, item=item)
     return True
+
+
+def _reply_in_doubt(channel: Channel, reference: str) -> Item | None:
+    """The provider names a reply of ours whose send got no answer, so it went out after all."""
+    if not looks_like_id(reference) or not Item.objects.filter(pk=reference, channel=channel).exists():
+        return None
+    reply = lock_item(reference)
+    return reply if reply.delivery_status in (DeliveryStatus.SENDING, DeliveryStatus.UNKNOWN) else None
+
+
+def record_sent(item: Item, state: KeyState, receipt: Receipt) -> None:
+    """For a locked reply, once the provider's answer, its echo or a status gives its id."""
+    item.external_id, item.sent_at = receipt.external_id, receipt.sent_at or item.sent_at
+    advance_status(item, receipt.status, receipt.remark)
+    if state.item_id is None:
+        record_origin(item, state)
+        apply_held_updates(item, state)
+    save_change(item)
+    Outgoing.objects.filter(item=item).delete()
 
 
 def apply_held_updates(item: Item, state: KeyState) -> None:

@@ -39,6 +39,10 @@ class NoAnswer(CallFailed):
     """The request may or may not have had its effect."""
 
 
+class TooBig(NoAnswer):
+    pass
+
+
 @dataclass(frozen=True)
 class Answer:
     status: int
@@ -86,7 +90,7 @@ def call(
         content, headers["Content-Type"] = json.dumps(payload).encode(), "application/json"
     timeout = httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
     with httpx.Client(verify=_tls(), trust_env=False, timeout=timeout) as client:
-        for address in _resolve(target):
+        for address in resolve(target.raw_host.decode()):
             # Connecting to the checked address leaves DNS no chance to answer differently.
             request = client.build_request(
                 method,
@@ -117,16 +121,16 @@ def is_allowed(address: Address) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def _resolve(target: httpx.URL) -> list[Address]:
+def resolve(host: str) -> list[Address]:
     try:
-        found = socket.getaddrinfo(target.raw_host.decode(), None, type=socket.SOCK_STREAM)
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError):
-        raise NotReached(f"The name {target.host} was not found.") from None
+        raise NotReached(f"The name {host} was not found.") from None
     addresses = [ipaddress.ip_address(entry[4][0]) for entry in found]
     allowed = [address for address in addresses if is_allowed(address)]
     if not allowed:
         raise AddressRefused(
-            f"{target.host} is a private address. To allow it, add its range to CONVERSAS_ALLOWED_NETWORKS."
+            f"{host} is a private address. To allow it, add its range to CONVERSAS_ALLOWED_NETWORKS."
         )
     return allowed
 
@@ -139,7 +143,7 @@ def _exchange(client: httpx.Client, request: httpx.Request, max_bytes: int | Non
     for chunk in response.iter_raw():
         body += chunk
         if len(body) > max_bytes:
-            raise NoAnswer(f"The answer was over the limit of {max_bytes // limits.MEGABYTE} MB.")
+            raise TooBig(f"The answer was over the limit of {max_bytes // limits.MEGABYTE} MB.")
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The answer trickled past the deadline.")
     return Answer(response.status_code, response.headers, bytes(body))

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from core import limits
@@ -41,6 +42,27 @@ def redact_credentials(value: Any) -> Any:
             for key, entry in value.items()
         }
     return value
+
+
+def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
+    """One level of nesting as dotted names."""
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        flat |= (
+            {f"{name}.{key}": inner for key, inner in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
+    return flat
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    nested = {name: value for name, value in flat.items() if "." not in name}
+    for name, value in flat.items():
+        group, dot, key = name.partition(".")
+        if dot and isinstance(nested.setdefault(group, {}), dict):
+            nested[group][key] = value
+    return nested
 
 
 def _clean(value: Any, level: int) -> Any:

@@ -4,7 +4,7 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
-from core import storage
+from core import rates, storage
 from core.jobs import KeepTrying
 
 
@@ -29,3 +29,9 @@ def clear_expired_sessions(timestamp: int) -> None:
 @app.task(name="delete_files", retry=KeepTrying())
 def delete_files(names: list[str]) -> None:
     storage.delete_now(names)
+
+
+@app.periodic(cron="7 * * * *")
+@app.task(name="drop_old_rate_counts")
+def drop_old_rate_counts(timestamp: int) -> None:
+    rates.drop_old_counts()

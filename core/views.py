@@ -1,5 +1,6 @@
 """The health check, and the answers to requests that went wrong."""
 
+import re
 from typing import Any
 
 from django.core.exceptions import DisallowedHost
@@ -16,6 +17,7 @@ from core import schema
 from core.api.plumbing import as_refusal
 from core.errors import Forbidden, Invalid, NotFound, Refusal, Unavailable
 
+_CHAT_ROUTE = re.compile(r"/widget/[^/]+/")
 _seen_migrated = False
 
 
@@ -32,7 +34,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    if request.path.startswith(("/api/", "/webhooks/", "/healthz")) or "HX-Request" in request.headers:
+    if (
+        request.path.startswith(("/api/", "/webhooks/", "/healthz"))
+        or "HX-Request" in request.headers
+        or _CHAT_ROUTE.match(request.path)
+    ):
         return refusal.as_response()
     # Rendered without the request, so that it needs neither the session nor the database.
     return HttpResponse(render_to_string("error.html", {"refusal": refusal}), status=refusal.status)

@@ -34,7 +34,9 @@ class Person:
             if not isinstance(node, dict):
                 return node
             node = {name: clean(value) for name, value in node.items()}
-            if "attributes" in node:
+            if {"name", "contactPhone", "attributes", "identifiers"} <= node.keys() and isinstance(
+                node["attributes"], dict
+            ):
                 node |= {name: "" for name in ("name", "contactPhone") if node[name] in values}
                 node["attributes"] = {k: v for k, v in node["attributes"].items() if v not in values}
             return node

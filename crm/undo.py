@@ -93,16 +93,34 @@ def _follow_loser(winner: Lead, loser: Lead, merge: LeadMerge) -> set[str]:
     A WhatsApp id learnt from the loser's phone is the loser's, and so is a name.
     """
     keys = _confirmed(merge.loser_before["identifiers"])
-    since = LeadHistory.objects.filter(lead=winner, action__in=[Action.LINKED, Action.NAMED])
+    since = LeadHistory.objects.filter(lead__in=_carriers(merge), action__in=[Action.LINKED, Action.NAMED])
     merged = LeadHistory.objects.get(lead=winner, merge=merge)
     for entry in since.filter(pk__gt=merged.pk).order_by("id"):
         before = entry.before or {}
         known_by = _confirmed(entry.evidence["identifiers"]) & _confirmed(before["identifiers"])
         if known_by and known_by <= keys:
-            keys |= set(map(key_of, history.gained_identifiers(entry)))
+            gained = history.gained_identifiers(entry)
+            keys |= _confirmed(gained)
+            claims = ContactIdentifier.objects.filter(
+                lead=winner, claimed=True, key__in=set(map(key_of, gained))
+            )
+            claims.update(lead=loser)
             if not before["name"] and winner.name == entry.after["name"]:
                 loser.name, winner.name = loser.name or winner.name, ""
     return keys
+
+
+def _carriers(merge: LeadMerge) -> set[str]:
+    """The winner, and the leads that it was part of for a while since, whose history tells of that time."""
+    found = newest = {merge.winner_id}
+    while (
+        newest := set(
+            LeadMerge.objects.filter(loser__in=newest, pk__gt=merge.pk).values_list("winner_id", flat=True)
+        )
+        - found
+    ):
+        found = found | newest
+    return found
 
 
 def _restore_dropped(merge: LeadMerge, held_until_now: set[str]) -> None:

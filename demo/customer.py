@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.models import Organization
 from accounts.pages import MemberRequest, member_page
+from channels_app.canonical import Provider
 from channels_app.models import Channel
 from conversations.models import Conversation
 from conversations.reading import page_backward, public_messages
@@ -80,6 +81,7 @@ def customer_page(request: MemberRequest) -> HttpResponse:
     messages = public_messages(thread).filter(channel=customer.channel) if thread else None
     context = {
         "form": form,
+        "web_chat": Channel.objects.filter(organization=organization, provider=Provider.WEB).first(),
         "customer": customer,
         "thread": thread,
         "entries": entries_of(page_backward(messages, None, 50).items) if messages is not None else [],

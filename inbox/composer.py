@@ -1,23 +1,32 @@
 """Writing from the thread's page."""
 
+import re
+from dataclasses import replace
+from email.utils import parseaddr
 from typing import Any
 
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse, JsonResponse, QueryDict
+from django.shortcuts import render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 from rest_framework import serializers
 
+from accounts.callers import access
 from accounts.pages import MemberRequest, member_page
+from channels_app.canonical import Provider
 from channels_app.models import Channel
-from conversations.api.messages import ReplySerializer
+from channels_app.services import approved_templates
+from conversations.api.messages import ReplySerializer, TemplateChoiceSerializer
 from conversations.models import Conversation
 from conversations.replies import Draft, retry_reply, write_reply
 from conversations.routes import Route, open_routes
+from conversations.templates import with_template
 from conversations.threads import access_conversation
-from core.api.fields import Choice, MessageText, Text
+from core.api.fields import Choice, Id, MessageText, Text
 from core.api.plumbing import validated
-from core.errors import Conflict
-from core.payloads import parse_json
+from core.errors import Conflict, Invalid, ProviderTrouble
+from core.ids import new_id
+from core.payloads import clean_text, parse_json
 from integrations.translation import preview_reply, reply_language
 from timeline.models import Visibility
 from timeline.parts import OWN_FILE_URL
@@ -27,7 +36,14 @@ class ComposerForm(serializers.Serializer):
     text = MessageText(default="")
     visibility = Choice(Visibility.values, default=Visibility.PUBLIC.value)
     route = Text(default="", allow_blank=True)
-    file = serializers.RegexField(rf"^{OWN_FILE_URL.pattern}\Z", default="", allow_blank=True)
+    file = serializers.ListField(
+        child=serializers.RegexField(rf"^{OWN_FILE_URL.pattern}\Z"), default=list, max_length=50
+    )
+    # The message that is quoted or, by email, answered or forwarded.
+    answers = Id(default="", allow_blank=True)
+    subject = Text(max_length=500, default="", allow_blank=True)
+    cc = Text(default="", allow_blank=True)
+    forwardTo = Text(default="", allow_blank=True)
     as_written = serializers.BooleanField(default=False)
     # The part from a preview, as JSON.
     translation = Text(default="", allow_blank=True)
@@ -51,24 +67,73 @@ def composer_context(conversation: Conversation) -> dict[str, Any]:
 def reply(request: MemberRequest, conversation_id: str) -> HttpResponse:
     conversation = access_conversation(request.caller.organization, conversation_id)
     form = validated(ComposerForm, request.POST)
-    route = None
-    if form["visibility"] == Visibility.PUBLIC:
-        route = next((each for each in _routes(conversation) if each.token == form["route"]), None)
-        if route is None:
-            raise Conflict(_("Choose a channel on which this contact can be reached."), field="route")
-    parts = [{"type": "file", "url": form["file"]}] if form["file"] else []
-    if form["translation"] and route and not form["as_written"]:
-        parts += validated(ReplySerializer, {"parts": [parse_json(form["translation"].encode())]})["parts"]
-    draft = Draft(
-        text=form["text"].replace("\r\n", "\n").strip(),
-        parts=parts,
-        translate=not form["as_written"],
-        visibility=form["visibility"],
-        channel_id=route.channel.pk if route else None,
-        to=route.to if route else None,
-    )
+    reply: dict[str, Any] = {
+        "text": form["text"].replace("\r\n", "\n").strip(),
+        "visibility": form["visibility"],
+        "parts": [{"type": "file", "url": url, "mediaType": "*/*"} for url in form["file"]],
+        "translate": not form["as_written"],
+    }
+    route = _chosen_route(conversation, form["route"]) if form["visibility"] == Visibility.PUBLIC else None
+    if route and form["translation"] and not form["as_written"]:
+        reply["parts"].append(parse_json(form["translation"].encode()))
+    if route and route.channel.provider == Provider.EMAIL:
+        reply |= {
+            "inReplyTo": form["answers"] or None,
+            "subject": form["subject"],
+            "cc": read_addresses(form["cc"]),
+        }
+        if "forwardTo" in request.POST and not form["forwardTo"]:
+            raise Invalid(_("Say whom to forward it to."), field="forwardTo")
+        reply["forwardTo"] = form["forwardTo"]
+    elif "forwardTo" in request.POST and route:
+        raise Invalid(_("Only a mail can be copied or forwarded."), field="forwardTo")
+    elif form["answers"]:
+        reply["parts"].append({"type": "reply-to", "messageId": form["answers"]})
+    draft = Draft(**validated(ReplySerializer, reply))
+    if route:
+        draft = replace(draft, channel_id=route.channel.pk, to=route.to)
     write_reply(request.caller, conversation.pk, draft, request_key=form["key"])
     return HttpResponse(status=204)
+
+
+@require_POST
+@member_page
+def send_template(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    conversation = access_conversation(request.caller.organization, conversation_id)
+    route = _chosen_route(conversation, request.POST.get("route", ""))
+    draft = Draft(channel_id=route.channel.pk, to=route.to)
+    draft = with_template(request.caller, draft, conversation.pk, **read_template_form(request.POST))
+    write_reply(request.caller, conversation.pk, draft, request_key=clean_text(request.POST.get("key", "")))
+    return HttpResponse(status=204, headers={"HX-Trigger": "changed"})
+
+
+@require_safe
+@member_page
+def template_picker(request: MemberRequest) -> HttpResponse:
+    """For a `route` of a thread, or a bare channel id."""
+    channel_id = request.GET.get("route", "").partition(" ")[0]
+    channel = access(Channel.objects.all(), request.caller.organization, channel_id, field="route")
+    return render(request, "inbox/_templates.html", templates_context(channel))
+
+
+def templates_context(channel: Channel) -> dict[str, Any]:
+    context = {"channel": channel, "key": new_id("key")}
+    try:
+        return context | {"templates": approved_templates(channel)}
+    except ProviderTrouble as trouble:
+        return context | {"trouble": trouble.message}
+
+
+def read_template_form(form: QueryDict) -> dict[str, Any]:
+    name, _space, language = form.get("template", "").partition(" ")
+    parameters = form.getlist("parameter") or form.get("parameters", "").splitlines()
+    return validated(
+        TemplateChoiceSerializer, {"name": name, "language": language or "en", "parameters": parameters}
+    )
+
+
+def read_addresses(text: str) -> list[str]:
+    return [parseaddr(each)[1] or each for each in re.split(r"[,;]", text) if each.strip()]
 
 
 @require_POST
@@ -83,6 +148,13 @@ def retry(request: MemberRequest, message_id: str) -> HttpResponse:
 def preview_translation(request: MemberRequest, conversation_id: str) -> HttpResponse:
     conversation = access_conversation(request.caller.organization, conversation_id)
     return JsonResponse(preview_reply(conversation, validated(ComposerForm, request.POST)["text"]))
+
+
+def _chosen_route(conversation: Conversation, token: str) -> Route:
+    route = next((each for each in _routes(conversation) if each.token == token), None)
+    if route is None:
+        raise Conflict(_("Choose a channel on which this contact can be reached."), field="route")
+    return route
 
 
 def _routes(conversation: Conversation) -> list[Route]:

@@ -18,7 +18,17 @@ from timeline.projection import Shown, project
 # These are shown around the bubble's content, not in it.
 _SOURCES = ("source-url", "source-document", "citation")
 _FRAMING = ("reply-to", "reaction", "edit", "translation", "mention", "step-start", *_SOURCES)
-_PLAIN = ("text", "location", "contact", "metadata", "reasoning", "tool-call", "feedback", "transcription")
+_PLAIN = (
+    "text",
+    "location",
+    "contact",
+    "metadata",
+    "reasoning",
+    "tool-call",
+    "feedback",
+    "transcription",
+    "template",
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,12 @@ class Entry:
         if self.item.type == ItemType.TOOL:
             return _("AI thought about it") if self.shown.parts_of("reasoning") else _("AI worked on it")
         return self.shown.text or _("An item of the type “%(type)s”") % {"type": self.item.type}
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {
+            name: value for part in reversed(self.shown.parts_of("metadata")) for name, value in part.items()
+        }
 
     @property
     def tool_names(self) -> str:

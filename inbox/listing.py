@@ -12,9 +12,12 @@ from django.views.decorators.http import require_safe
 from accounts.models import Agent
 from accounts.pages import MemberRequest, member_page
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
+from channels_app.health import failing_channels
 from channels_app.models import Channel
 from conversations.listing import ConversationFilter
 from conversations.models import Conversation, Tag
+from core import live
+from core.errors import Conflict
 from core.transactions import digest
 from inbox.filters import Filters
 from inbox.navigation import view_links
@@ -59,6 +62,14 @@ def rows(request: MemberRequest) -> HttpResponse:
     return render(request, "inbox/_list.html#refreshed", context)
 
 
+@require_safe
+@member_page
+def stream(request: MemberRequest) -> HttpResponse:
+    if request.GET.get("organization", request.caller.organization.pk) != request.caller.organization.pk:
+        raise Conflict(_("Another tab has switched to another organization. Reload this page."))
+    return HttpResponse(live.stream_url([request.caller.organization.pk]), content_type="text/plain")
+
+
 def page_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
     organization = request.caller.organization
     used = set(Channel.objects.filter(organization=organization).values_list("provider", flat=True))
@@ -88,7 +99,9 @@ def list_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
         (row, row.conversation.version, row.conversation.unread_count, row.conversation.lead.display_name)
         for row in context["rows"]
     ]
-    return {**context, "views": views, "fingerprint": digest(repr((shown, views))).hex}
+    failing = list(failing_channels(request.caller.organization.pk))
+    fingerprint = digest(repr((shown, views, [channel.problem for channel in failing]))).hex
+    return {**context, "views": views, "failing": failing, "fingerprint": fingerprint}
 
 
 def row_of(conversation: Conversation) -> Row:

@@ -1,11 +1,16 @@
 from django.urls import path
 
-from inbox import actions, composer, listing, thread, unmatched
+from inbox import actions, composer, listing, mail, starting, thread, unmatched
 
 app_name = "inbox"
 urlpatterns = [
     path("inbox", listing.list_page, name="list"),
     path("inbox/rows", listing.rows, name="rows"),
+    path("inbox/new", starting.new_page, name="new"),
+    path("inbox/stream", listing.stream, name="stream"),
+    path("inbox/templates", composer.template_picker, name="templates"),
+    path("inbox/<id:conversation_id>/template", composer.send_template, name="template"),
+    path("inbox/messages/<id:message_id>/html", mail.formatted, name="html"),
     path("inbox/unmatched", unmatched.unmatched_page, name="unmatched"),
     path("inbox/<id:conversation_id>", thread.thread_page, name="thread"),
     path("inbox/<id:conversation_id>/items", thread.items, name="items"),

@@ -69,7 +69,7 @@ class Call(TenantModel):
     class Meta:
         indexes = [
             models.Index(fields=["subscription", "created_at", "id"], name="call_by_age"),
-            models.Index(fields=["subject_id"], condition=Q(state="pending"), name="call_pending"),
+            models.Index(fields=["subscription"], condition=Q(state="pending"), name="call_pending"),
         ]
 
 

@@ -61,12 +61,12 @@ def request_reply(subscriptions: list[Subscription], conversation: Conversation,
             continue
         due_at = timezone.now() + timedelta(seconds=conversation.agent.burst_seconds)
         waiting = subscription.calls.filter(
-            topic=Topic.REPLY_REQUESTED, subject_id=conversation.pk, state=Call.State.PENDING
+            topic=Topic.REPLY_REQUESTED, item__conversation=conversation, state=Call.State.PENDING
         )
         waiting.filter(attempts__gt=0).update(
             state=Call.State.SKIPPED, last_error="A newer request replaced it."
         )
-        if unsent := waiting.select_for_update().first():
+        if unsent := waiting.filter(attempts=0).select_for_update(of=["self"]).first():
             unsent.item, unsent.due_at = message, min(due_at, unsent.created_at + _LONGEST_BURST)
             unsent.save(update_fields=["item", "due_at"])
         else:

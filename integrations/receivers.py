@@ -31,7 +31,7 @@ def report_message(item: Item, **_: Any) -> None:
     if calls_for_answer(item):
         transcription.queue(item)
         translation.queue(conversation, item)
-        if conversation.awaits_ai:
+        if conversation.awaits_ai and not item.fact("bulk"):
             request_reply(listening, conversation, item)
 
 
@@ -39,6 +39,11 @@ def report_message(item: Item, **_: Any) -> None:
 def translate_again(item: Item, **_: Any) -> None:
     if item.conversation and calls_for_answer(item):
         translation.queue(item.conversation, item)
+
+
+@receiver(signals.thread_divided)
+def recall_language(conversation: Conversation, **_: Any) -> None:
+    translation.recall_language(conversation)
 
 
 @receiver(signals.reply_drafted)

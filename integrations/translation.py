@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from accounts.callers import access
 from accounts.models import Organization
 from channels_app.adapters.reading import list_at, text_at
-from channels_app.canonical import AuthorType
+from channels_app.canonical import AuthorType, Direction
 from conversations.models import Conversation
 from conversations.threads import lock_item, save_change
 from core import limits
@@ -43,6 +43,14 @@ def reply_language(conversation: Conversation) -> str | None:
 def note_language(conversation: Conversation, text: str) -> None:
     if conversation.organization.language:
         conversation.language = detect_language(text) or conversation.language
+
+
+def recall_language(conversation: Conversation) -> None:
+    if conversation.organization.language:
+        newest = (
+            conversation.items.filter(direction=Direction.INBOUND).defer("search").order_by("-position")[:20]
+        )
+        conversation.language = next(filter(None, (detect_language(_words_of(item)) for item in newest)), "")
 
 
 def queue(conversation: Conversation, message: Item) -> None:
@@ -96,7 +104,13 @@ def preview_reply(conversation: Conversation, text: str, target: str | None = No
 def plan_reply(conversation: Conversation, reply: Item, wanted: bool | None) -> None:
     if wanted is None:
         wanted = reply.author_type == AuthorType.OPERATOR
-    if not wanted or not any(map(str.isalpha, reply.text)) or project(reply).translation_for("visitor"):
+    if (
+        not wanted
+        or project(reply).parts_of("template")
+        or reply.fact("forwardTo")
+        or not any(map(str.isalpha, reply.text))
+        or project(reply).translation_for("visitor")
+    ):
         return
     target = reply_language(conversation)
     if target and detect_language(reply.text) != target:

@@ -7,7 +7,7 @@ import hypothesis
 import pytest
 
 from config.postgres.cluster import Cluster
-from tests.support import offline
+from tests.support import lines, offline
 from tests.support.business import Business
 from tests.support.stand_in import Evolution, Model, StandIn
 
@@ -70,3 +70,15 @@ def subscriber():
 @pytest.fixture
 def whatsapp(shop, evolution):
     return shop.connect(evolution)
+
+
+def _line(kind):
+    @pytest.fixture
+    def line(shop):
+        with kind(shop) as made:
+            yield made
+
+    return line
+
+
+waba, telegram, twilio, mail = map(_line, (lines.Waba, lines.Telegram, lines.Twilio, lines.Mail))

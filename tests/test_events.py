@@ -154,6 +154,7 @@ def test_a_persons_reply_pauses_the_ai_for_the_set_time(shop, ana, later):
         )
     ok(agent.post(f"{ana.url}/messages", {"text": "A note", "visibility": "private"}), 201)
     refused(agent.patch(ana.url, {"aiPaused": False}), 403)
+    refused(agent.patch(ana.url, {"state": "resolved"}), 409)
     assert ok(agent.get(f"{ana.url}/context"))["aiPaused"]
     later(minutes=11)
     assert shop.events(ana.thread) == ["ai_paused", "ai_resumed"]

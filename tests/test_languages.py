@@ -4,8 +4,8 @@ from django_scopes import scopes_disabled
 
 from integrations.languages import detect_language
 from integrations.models import Call
-from tests.support.business import ok, refused, run_jobs, tables_holding
-from tests.support.stand_in import Answer, Model
+from tests.support.business import ok, refused, run_jobs, sample, tables_holding
+from tests.support.stand_in import HANG_UP, Answer, Model
 
 SPANISH = "Hola, necesito ayuda con mi factura"
 
@@ -154,3 +154,24 @@ def test_voice_note_is_transcribed_before_a_reply_is_requested(
         assert shop.threads(search="fecha entrega") == [thread]
     else:
         assert "Could not be transcribed" in page
+
+
+def test_echo_of_a_translated_reply_settles_it(shop, whatsapp, evolution, model):
+    ok(shop.api.patch("/api/organization", {"language": "en", "translation": model.settings}))
+    whatsapp.deliver("01")
+    run_jobs()
+    [thread], echo = shop.threads(), sample("02")
+    model.script, evolution.script = [model.says(echo["data"]["message"]["conversation"])], [HANG_UP]
+    shop.reply(thread["id"], "Yes, we do", authorType="OPERATOR")
+    run_jobs(), whatsapp.deliver(echo)
+    assert [(each["text"], each["deliveryStatus"]) for each in shop.messages(thread["id"])[1:]] == [
+        ("Yes, we do", "sent")
+    ]
+
+
+def test_undo_gives_each_thread_its_own_language(shop, ana):
+    other = shop.ingest("Where is my order, please?", by="b@mail.example")
+    merge = shop.merge(other.lead, ana.lead)
+    shop.ingest(SPANISH)
+    shop.undo(merge)
+    assert [ok(shop.api.get(each.url))["language"] for each in (ana, other)] == ["es", "en"]

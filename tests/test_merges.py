@@ -150,3 +150,18 @@ def test_ingest_racing_merges_and_undos_leaves_no_message_in_a_dead_thread(shop)
         assert len(shop.texts(a.thread)) == 22 and shop.texts(a.thread) == shop.texts(b.thread)
         together(lambda merges=merges: shop.undo(merges[0][1]), *writers)
         assert (shop.texts(a.thread), shop.texts(b.thread)) == ([addresses[0]] * 21, [addresses[1]] * 21)
+
+
+def test_undo_follows_what_was_learnt_through_a_chain_but_not_a_mere_claim(shop):
+    a, b, c = shop.ingest(by=MAIL), shop.ingest(by="VISITOR:b"), shop.ingest()
+    first, second = shop.merge(b.lead, c.lead), shop.merge(a.lead, b.lead)
+    shop.ingest("c", by=["WHATSAPP_LID:77", ANA])
+    shop.ingest(by="VISITOR:b", claims=[OTHER_MAIL, "typed@mail.example"])
+    shop.ingest("a", by=[OTHER_MAIL, MAIL])
+    shop.undo(second), shop.undo(first)
+    assert [shop.values(each.lead) for each in (a, b, c)] == [
+        [MAIL, OTHER_MAIL],
+        ["b", "typed@mail.example?"],
+        [ANA, "77"],
+    ]
+    assert (shop.texts(a.thread)[-1], shop.texts(c.thread)[-1]) == ("a", "c")

@@ -164,6 +164,27 @@ CASES = [
     Case("POST /inbox/{thread}/act", 204, {"snooze": "week"}),
     Case("POST /inbox/{thread}/preview", 409, {"text": "Hello"}),
     Case("POST /inbox/messages/{failed}/translate", 409),
+    Case("POST /api/conversations", 201, {"channelId": "{channel}", "to": "11 95550-0001", "text": "Hello"}),
+    Case("GET /api/channels/{channel}/templates"),
+    Case("GET /inbox/new"),
+    Case("POST /inbox/new", 302, {"channelId": "{channel}", "to": "11 95550-0001", "text": "Hello"}),
+    Case("GET /inbox/stream"),
+    Case("GET /inbox/templates?route={channel}"),
+    Case("POST /inbox/{thread}/template", 409, {"template": "hello en"}),
+    Case("GET /inbox/messages/{failed}/html"),
+    admins("GET /settings/channels"),
+    admins("GET /settings/channels?provider=EMAIL"),
+    admins("POST /settings/channels?provider=WEB", 200, {"name": "Chat", "agentId": "{agent}"}),
+    admins("GET /settings/channels/{channel}"),
+    admins("POST /settings/channels/{chat}", 302, {"name": "Chat", "agentId": "{agent}"}),
+    admins("POST /settings/channels/{channel}/connect"),
+    admins("POST /settings/channels/{channel}/pair"),
+    Case("GET /settings/channels/{chat}/try"),
+    alike("GET /widget.js", 200),
+    alike("GET /widget/{chat}", 200),
+    alike("POST /widget/{chat}/session", 200),
+    *(alike(f"GET /widget/{{chat}}/{name}", 401) for name in ("items", "stream")),
+    *(alike(f"POST /widget/{{chat}}/{name}", 401) for name in ("messages", "profile", "read", "feedback")),
     Case("GET /contacts"),
     Case("GET /contacts/picker?search=ana"),
     Case("GET /contacts/new"),
@@ -220,6 +241,7 @@ def ids(shop, whatsapp, evolution):
     subscription = shop.subscribe("http://127.0.0.1:1", "message.created")["id"]
     return {
         "subscription": subscription,
+        "chat": shop.add_channel("WEB", {})["id"],
         "visitor": shop.ingest(by="VISITOR:1", claims=[ANA]).lead,
         "suggestion": shop.suggestions()[0]["id"],
         "call": shop.api.items(f"/api/subscriptions/{subscription}/calls")[0]["id"],
@@ -249,7 +271,7 @@ def send(client, case, ids):
     body = json.loads(re.sub(r"\{(\w+)\}", lambda name: ids[name[1]], json.dumps(case.body or {})))
     if method == "GET":
         return client.get(path)
-    options = {"content_type": "application/json"} if path.startswith("/api/") else {}
+    options = {"content_type": "application/json"} if path.startswith(("/api/", "/widget/")) else {}
     return getattr(client, method.lower())(path, body, **options)
 
 

@@ -69,6 +69,7 @@ def test_erasure_leaves_no_trace_and_old_messages_stay_out(shop, whatsapp, evolu
     shop.undo(shop.merge(bia["lead"]["id"], lead, name="loser"))
     shop.undo(shop.merge(lead, bia["lead"]["id"]))
     visitor = shop.ingest("Hello", by="VISITOR:1", claims=[MAIL])
+    shop.edit(visitor.lead, attributes={"attributes": "odd"})
     shop.browser().post("/contacts/import", {"file": SimpleUploadedFile("a.csv", f"email\n{MAIL}".encode())})
     run_jobs()
     shop.reply(her["id"], "More marzipan, still queued", channelId=whatsapp.id)
@@ -159,3 +160,13 @@ def test_export_has_everything_about_one_person_and_nobody_else(shop, whatsapp, 
         "rawProviderPayloads"
     ]
     assert not any(b"Bia" in each or b"bia@" in each for each in content.values())
+
+
+def test_running_import_does_not_bring_an_erased_person_back(shop):
+    lead, browser = shop.ingest(by=MAIL).lead, shop.browser()
+    browser.post(
+        browser.post("/contacts/import", {"file": SimpleUploadedFile("a.csv", f"email\n{MAIL}".encode())}).url
+    )
+    ok(shop.api.delete(f"/api/leads/{lead}"), 204)
+    run_jobs()
+    assert tables_holding(MAIL) == set() and stored_files(shop) == []

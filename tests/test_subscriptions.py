@@ -8,7 +8,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook
 
 from integrations.models import Call, Topic
-from tests.support.business import ok, refused, rows, run_jobs, tables_holding
+from tests.support.business import ANA, ok, refused, rows, run_jobs, tables_holding
 from tests.support.stand_in import HANG_UP, Answer
 
 
@@ -166,3 +166,10 @@ def test_request_waits_for_the_media_and_its_link_expires(
     ok(Client().get(path[:-1]), 404)
     monkeypatch.setattr("timeline.serving.LINK_LIFE", timedelta(seconds=-1))
     ok(Client().get(path), 404)
+
+
+def test_merge_within_a_burst_still_asks_once(shop, subscriber):
+    shop.ingest(by="a@mail.example")
+    shop.subscribe(subscriber.url)
+    shop.ingest(), shop.ingest(by=[ANA, "a@mail.example"]), run_jobs()
+    assert len(subscriber.calls) == 1

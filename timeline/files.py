@@ -39,7 +39,9 @@ def viewable_files() -> QuerySet[Attachment]:
     return Attachment.objects.exclude(file="").filter(item__deleted_at=None).defer("source")
 
 
-def store_upload(organization: Organization, upload: "File[Any]", media_type: str) -> Part:
+def store_upload(
+    organization: Organization, upload: "File[Any]", media_type: str, *, name: str | None = None
+) -> Part:
     if not upload.size:
         raise Invalid(_("The file is empty."), field="file")
     if upload.size > limits.FILE_BYTES:
@@ -47,7 +49,7 @@ def store_upload(organization: Organization, upload: "File[Any]", media_type: st
     attachment = Attachment(
         organization=organization,
         media_type=bare_media_type(media_type),
-        filename=_tidy_name(upload.name or ""),
+        filename=_tidy_name((upload.name or "") if name is None else name),
     )
     write_content(attachment, upload)
     attachment.save()
@@ -79,10 +81,15 @@ def expect_media(organization: Organization, media: Media) -> tuple[Part, Attach
     return {**file_part(attachment), **media.details, "state": "pending"}, attachment
 
 
-def adopt_uploads(organization: Organization, parts: Iterable[Part]) -> tuple[list[Part], list[Attachment]]:
-    """Gives a new message its own, unsaved attachments for the parts that name stored files."""
+def adopt_uploads(
+    organization: Organization, parts: Iterable[Part], *, skipped: int = 0
+) -> tuple[list[Part], list[Attachment]]:
+    """Gives a new message its own, unsaved attachments for the parts that name stored files.
+
+    The first `skipped` parts are our own, and do not count in an error's path.
+    """
     adopted, attachments = [], []
-    for index, part in enumerate(parts):
+    for index, part in enumerate(parts, -skipped):
         if file_id := own_file_id(part):
             stored = access(viewable_files(), organization, file_id, field=f"parts.{index}.url")
             copy = Attachment(

@@ -113,6 +113,11 @@ class Item(TenantModel):
                 name="item_unsettled",
             ),
             models.Index(fields=["conversation", "arrival"], condition=Q(type="tool"), name="item_tool"),
+            models.Index(
+                fields=["identifier_value", *THREAD_ORDER],
+                condition=Q(identifier_type="VISITOR"),
+                name="item_by_visitor",
+            ),
             GinIndex(fields=["search"], name="item_search"),
         ]
 

@@ -76,9 +76,21 @@ _SHAPES: dict[str, dict[str, Any]] = {
     "metadata": {
         "source": Text(max_length=100),
         "subject": _note(),
+        "messageId": _note(),
+        "quoted": _note(),
+        **{
+            name: serializers.ListField(child=Text(), required=False)
+            for name in ("references", "from", "to", "cc", "links")
+        },
         "visitor": _VisitorSerializer(required=False),
     },
     "transcription": {"text": MessageText(), "modelId": _note()},
+    "template": {
+        "name": Text(max_length=512),
+        "language": Text(max_length=35),
+        "parameters": serializers.ListField(child=Text()),
+        "components": serializers.ListField(),
+    },
     "mention": {"userId": Id()},
     "reasoning": {"text": MessageText()},
     "tool-call": {

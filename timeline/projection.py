@@ -42,6 +42,8 @@ class Audience:
     name: str
     policy: str = Policy.MINIMAL
     tools: Mapping[str, str] = field(default_factory=dict)
+    # Whoever the item is addressed to, which for a forwarded mail is not the contact.
+    is_recipient: bool = False
 
     @classmethod
     def named(cls, name: str, agent: Agent) -> "Audience":
@@ -50,7 +52,7 @@ class Audience:
 
 TEAM = Audience("team")
 # A visitor under the strictest policy: for what leaves through a provider.
-STRANGER = Audience("visitor")
+STRANGER = Audience("visitor", is_recipient=True)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ def project(item: Item, audience: Audience = TEAM) -> Shown:
     if audience.name == "team":
         return Shown(text, parts)
     if item.visibility != Visibility.PUBLIC or item.type == ItemType.IDENTIFICATION:
+        return _HIDDEN
+    if item.fact("forwardTo") and not audience.is_recipient:
         return _HIDDEN
     # A tool item's text and files are the tool's output.
     allowed = ({} if item.type == ItemType.TOOL else _CONTENT) | _BY_POLICY[audience.policy]

@@ -24,8 +24,8 @@ _SANDBOX = "default-src 'none'; media-src 'self'; img-src 'self'; sandbox allow-
 _CHUNK_BYTES = 256 * 1024
 
 
-def signed_url(file_id: str) -> str:
-    return f"{settings.CONVERSAS_PUBLIC_URL}/files/{_signer().sign(file_id)}"
+def signed_url(file_id: str, *, absolute: bool = True) -> str:
+    return f"{settings.CONVERSAS_PUBLIC_URL if absolute else ''}/files/{_signer().sign(file_id)}"
 
 
 @require_safe

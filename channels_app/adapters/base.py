@@ -1,17 +1,23 @@
 """What every provider's adapter offers. An adapter translates; it leaves the database to the services."""
 
+import mimetypes
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.crypto import constant_time_compare
 from rest_framework import serializers
 
 from channels_app.canonical import DeliveryStatus, Event
+from core import limits
 from crm.identifiers import Identifier
 
 Config = Mapping[str, Any]
+
+SECRET_HEADER = "X-Webhook-Secret"
 
 
 class ProviderError(Exception):
@@ -20,6 +26,18 @@ class ProviderError(Exception):
 
 class Rejected(ProviderError):
     """Nothing happened, and trying again would not help."""
+
+
+class ChannelBroken(Rejected):
+    """Nothing will work until an admin mends the channel."""
+
+
+class FileGone(Rejected):
+    """The provider will never give this file."""
+
+
+class WebhookTaken(Rejected):
+    """The provider holds one webhook, and it points elsewhere. The text is that address."""
 
 
 class NotNow(ProviderError):
@@ -34,12 +52,22 @@ class OutcomeUnknown(ProviderError):
     """It may have happened, so trying again could send a message twice."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Capabilities:
     # The identifier types that a message can be sent to, best first.
     address_types: tuple[str, ...]
     text_characters: int
-    files_per_message: int
+    # With a file, where that is fewer.
+    caption_characters: int | None = None
+    files_per_message: int = 1
+    # Of all of a message's files together.
+    file_bytes: int = limits.FILE_BYTES
+    # Whether it can write to someone who has never written to it.
+    can_start: bool = True
+    # WhatsApp's rule: 24 hours after the contact's last message, only templates.
+    has_window: bool = False
+    # How the operator's name goes before the text.
+    name_prefix: str = "{name}:\n"
 
 
 @dataclass(frozen=True)
@@ -47,6 +75,16 @@ class File:
     content: bytes
     media_type: str
     filename: str = ""
+    # For a provider that fetches files itself.
+    url: str = ""
+
+    @property
+    def upload(self) -> tuple[str, bytes, str]:
+        return (
+            self.filename or "file" + (mimetypes.guess_extension(self.media_type) or ""),
+            self.content,
+            self.media_type,
+        )
 
 
 @dataclass(frozen=True)
@@ -56,12 +94,21 @@ class Quote:
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OutgoingMessage:
+    # Ours, which some providers hand back.
+    id: str
+    channel_id: str
+    webhook_url: str
     to: Identifier
     text: str
     files: tuple[File, ...] = ()
     quote: Quote | None = None
+    template: dict[str, Any] | None = None
+    # A mail's subject, Cc and threading.
+    mail: dict[str, Any] = field(default_factory=dict)
+    sender_name: str = ""
+    by_ai: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,10 +116,18 @@ class Receipt:
     external_id: str
     sent_at: datetime | None = None
     status: str = DeliveryStatus.SENT
+    # Other names that the provider has for the recipient.
+    aliases: tuple[Identifier, ...] = ()
+    # What went wrong although the message went out.
+    remark: str = ""
 
 
 class Sender(ABC):
     capabilities: Capabilities
+
+    def capabilities_for(self, settings: Config, to: Identifier | None) -> Capabilities | None:
+        """`settings` is the config without its credentials. None if it is not set up to send."""
+        return self.capabilities
 
     @abstractmethod
     def send(self, config: Config, message: OutgoingMessage) -> Receipt:
@@ -81,28 +136,57 @@ class Sender(ABC):
 
 class Adapter(Sender):
     config_serializer: type[serializers.Serializer]
-    # The config's keys that are encrypted and never shown again.
+    # The config's keys that are encrypted and never shown again. A nested one is written "smtp.password".
     credential_keys: frozenset[str]
+    # Whether one URL can get the events of several channels: see `concerns`.
+    shares_webhooks = False
 
     @abstractmethod
-    def verify(self, config: Config, headers: Mapping[str, str], read_body: Callable[[], bytes]) -> bool:
+    def verify(self, config: Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
         """Calls `read_body()` only if the proof needs it, so that strangers cannot make us read 50 MB."""
 
     @abstractmethod
-    def redact(self, body: bytes) -> bytes:
-        """The body without the credentials that the provider puts in it."""
+    def to_canonical(self, body: bytes, channel_id: str, settings: Config) -> list[Event]:
+        """Pure. Raises `Invalid` only for a body that is not in the provider's format at all."""
 
     @abstractmethod
-    def to_canonical(self, body: bytes, channel_id: str) -> list[Event]:
-        """Pure. Raises `Invalid` only for a body that is not in the provider's format at all."""
+    def connect(self, config: Config, webhook_url: str, *, replace: bool) -> str:
+        """Checks the credentials and registers the webhook. Returns "open", or "manual" if a person must register it."""
+
+    def fetch_media(self, config: Config, source: dict[str, Any]) -> File:
+        raise FileGone("This channel has no files to fetch.")
+
+    def handshake(self, config: Config, query: Mapping[str, Any]) -> str | None:
+        """The answer to a provider's GET, if it proves itself."""
+        return None
+
+    def storable(self, config: Config, request: HttpRequest) -> bytes:
+        """What the journal keeps of a verified request."""
+        return request.body
+
+    def concerns(self, body: bytes, settings: Config) -> bool:
+        """Whether a body that came to a sibling channel's URL has something for the channel with these settings."""
+        return False
+
+    def answer(self, delivery_id: str) -> HttpResponse:
+        return JsonResponse({"deliveryId": delivery_id})
+
+    def acknowledge(self, config: Config, token: str) -> None:
+        """For a message that has an `acknowledgement`."""
+        raise NotImplementedError
+
+    def own_address(self, settings: Config) -> Identifier | None:
+        return None
 
     def addresses_in(self, body: bytes) -> Iterable[Identifier]:
         """The people named in parts of a body that give no canonical message, for erasure to find."""
         return ()
 
-    @abstractmethod
-    def fetch_media(self, config: Config, source: dict[str, Any]) -> File: ...
 
-    @abstractmethod
-    def connect(self, config: Config, webhook_url: str) -> str:
-        """Checks the credentials and registers the webhook. Returns the provider's word for its state."""
+def has_secret(request: HttpRequest, config: Config, header: str = SECRET_HEADER) -> bool:
+    return constant_time_compare(request.headers.get(header, ""), config["webhookSecret"])
+
+
+def check_webhook_is_free(existing: str, ours: str, *, replace: bool) -> None:
+    if existing and existing.partition("#")[0].rstrip("/") != ours and not replace:
+        raise WebhookTaken(existing)

@@ -1,8 +1,10 @@
 """Fields that channel configurations share."""
 
+import secrets
 from typing import Any
 
 import httpx
+from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from core.api.fields import Text
@@ -46,3 +48,22 @@ class HeaderValue(Text, serializers.RegexField):
     def __init__(self, **kwargs: Any) -> None:
         problem = "Only printable ASCII characters can travel in a header."
         super().__init__(r"^[ -~]+\Z", max_length=500, error_messages={"invalid": problem}, **kwargs)
+
+
+class GeneratedSecret(HeaderValue):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(
+            default=lambda: secrets.token_urlsafe(32), help_text=_("Made for you if left empty."), **kwargs
+        )
+
+
+class Word(Text, serializers.RegexField):
+    """Safe to put in a URL's path."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        problem = "Use only letters, digits, colons, hyphens and underscores."
+        super().__init__(r"^[A-Za-z0-9:_-]+\Z", max_length=256, error_messages={"invalid": problem}, **kwargs)
+
+
+def other_base_url(usual: str) -> BaseUrl:
+    return BaseUrl(label=_("Address of the provider's API"), default=usual)

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from core.payloads import clean_text
+from crm.identifiers import Identifier, IdentifierType
+from crm.phones import normalise_phone
 
 _MEDIA_TYPE = re.compile(r"[a-z0-9.+-]{1,64}/[a-z0-9.+-]{1,127}")
 
@@ -38,3 +41,44 @@ def bare_media_type(declared: str) -> str:
     """Without parameters such as `; codecs=opus`, and safe to put in a header."""
     bare = declared.partition(";")[0].strip().lower()
     return bare if _MEDIA_TYPE.fullmatch(bare) else "application/octet-stream"
+
+
+def read_unix_time(value: Any) -> datetime | None:
+    seconds = int(value) if isinstance(value, str) and re.fullmatch(r"[0-9]{1,11}", value) else value
+    return datetime.fromtimestamp(seconds, UTC) if type(seconds) is int and 0 < seconds < 2**37 else None
+
+
+def count_at(value: Any, *path: str) -> int | None:
+    found = dig(value, *path)
+    return found if type(found) is int and 0 <= found < 2**63 else None
+
+
+def location_part(latitude: Any, longitude: Any, name: str = "", address: str = "") -> dict[str, Any] | None:
+    try:
+        place = {"latitude": float(latitude), "longitude": float(longitude)}
+    except (TypeError, ValueError, OverflowError):
+        return None
+    if not (abs(place["latitude"]) <= 90 and abs(place["longitude"]) <= 180):
+        return None
+    return {"type": "location", **place, **present({"name": name, "address": address})}
+
+
+def metadata_parts(source: str, **facts: Any) -> list[dict[str, Any]]:
+    return [{"type": "metadata", "source": source, **present(facts)}] if present(facts) else []
+
+
+def quote_parts(external_id: str, text: str = "") -> list[dict[str, Any]]:
+    return (
+        [present({"type": "reply-to", "externalId": external_id, "text": text[:300]})] if external_id else []
+    )
+
+
+def whatsapp_identifier(address: str, *, prefix: str = "") -> Identifier | None:
+    """A field meant for a number can hold a business-scoped user id, which must never be cut to its digits."""
+    if re.fullmatch(r"\+?[0-9]{1,32}", address):
+        return Identifier(
+            IdentifierType.PHONE, normalise_phone("+" + address, None), address=prefix + address
+        )
+    if re.fullmatch(r"[A-Z]{2}(\.[A-Za-z0-9]{1,128}){1,2}", address):
+        return Identifier(IdentifierType.WHATSAPP_USER, address, address=prefix + address)
+    return None

@@ -1,16 +1,18 @@
 from django.core.validators import RegexValidator
 from django_filters.rest_framework import DjangoFilterBackend
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
 from conversations import actions
+from conversations.api.messages import ReplySerializer, read_draft
 from conversations.api.shapes import ConversationSerializer, serialize_conversation
 from conversations.listing import ConversationFilter
 from conversations.models import Conversation, Priority, State
 from conversations.reading import mark_read
+from conversations.replies import start_conversation
 from conversations.threads import access_conversation
 from core import limits
 from core.api.fields import Choice, Flag, Id, Text, Time
@@ -53,6 +55,20 @@ class HandoverSerializer(ParticipantSerializer):
     message = Text(max_length=2000, default="", allow_blank=True, help_text="Why, for the team.")
 
 
+class StartSerializer(ReplySerializer):
+    channelId = Id(source="channel_id")
+    to = Text(max_length=limits.IDENTIFIER_CHARACTERS, help_text="A phone or email.")
+    name = Text(max_length=limits.NAME_CHARACTERS, default="", allow_blank=True)
+
+
+class StartedSerializer(ConversationSerializer):
+    """The conversation, with the ids that an ingest gives."""
+
+    conversationId = serializers.CharField()
+    leadId = serializers.CharField()
+    messageId = serializers.CharField()
+
+
 class MarkReadSerializer(serializers.Serializer):
     upTo = Id(allow_null=True, default=None, help_text="Messages stored after this one stay unread.")
 
@@ -76,6 +92,27 @@ class ConversationsView(OrganizationView):
     def get(self, request: Request) -> Response:
         page = ConversationFilter(request.query_params, self.caller).page()
         return page_response(page, ConversationSerializer)
+
+    @extend_schema(
+        summary="Write first, to a number or address",
+        parameters=[OpenApiParameter("Idempotency-Key", location="header")],
+        request=StartSerializer,
+        responses={201: StartedSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        data = validated(StartSerializer, request.data)
+        to, name, key = data.pop("to"), data.pop("name"), request.headers.get("Idempotency-Key", "")
+        draft = read_draft(self.caller, data)
+        message, _is_new = start_conversation(
+            self.caller, data["channel_id"], to, draft, name=name, request_key=key
+        )
+        conversation = serialize_conversation(message.conversation_id or "")
+        ids = {
+            "conversationId": conversation["id"],
+            "leadId": conversation["lead"]["id"],
+            "messageId": message.pk,
+        }
+        return Response({**conversation, **ids}, status=201)
 
 
 class ConversationView(OrganizationView):

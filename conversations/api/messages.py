@@ -15,8 +15,9 @@ from conversations.erasure import redact_message
 from conversations.models import Conversation
 from conversations.orphans import bind_orphan, bind_to_new_lead, orphans
 from conversations.replies import Draft, retry_reply, write_reply
+from conversations.templates import with_template
 from conversations.threads import access_conversation
-from core.api.fields import Choice, Flag, Id, MessageText
+from core.api.fields import Choice, Flag, Id, MessageText, Text
 from core.api.plumbing import LimitQuery, PageQuery, page_response, page_schema, validated
 from core.errors import Invalid
 from core.paging import Page, page_newest_first
@@ -37,6 +38,15 @@ class OrphansQuery(PageQuery):
     orphan = Choice(["true"])
 
 
+class TemplateChoiceSerializer(serializers.Serializer):
+    name = Text(max_length=512, help_text="For Twilio, the Content SID.")
+    language = Text(max_length=35, default="en")
+    parameters = serializers.ListField(child=Text(max_length=1024), default=list, max_length=100)
+    components = serializers.ListField(
+        child=serializers.DictField(), default=None, help_text="Meta's own form, instead of `parameters`."
+    )
+
+
 class ReplySerializer(serializers.Serializer):
     text = MessageText(default="")
     parts = PartsField(default=list)
@@ -49,6 +59,14 @@ class ReplySerializer(serializers.Serializer):
     )
     inReplyTo = Id(source="in_reply_to", allow_null=True, default=None)
     channelId = Id(source="channel_id", allow_null=True, default=None)
+    template = TemplateChoiceSerializer(required=False, help_text="For WhatsApp, in place of `text`.")
+    subject = Text(
+        max_length=500, default="", allow_blank=True, help_text="For email. It starts a new mail thread."
+    )
+    cc = serializers.ListField(child=serializers.EmailField(), default=list, max_length=50)
+    forwardTo = serializers.EmailField(
+        source="forward_to", default="", allow_blank=True, help_text="Passes on the mail `inReplyTo`."
+    )
     translate = Flag(
         allow_null=True, default=None, help_text="By default an operator's reply is, and an agent's is not."
     )
@@ -77,10 +95,17 @@ def page_of(
     )
 
 
+def read_draft(caller: Caller, data: dict[str, Any], conversation_id: str | None = None) -> Draft:
+    """From what `ReplySerializer` has validated."""
+    template = data.pop("template", None)
+    return with_template(caller, Draft(**data), conversation_id, **template) if template else Draft(**data)
+
+
 def post_reply(caller: Caller, request: Request, conversation_id: str) -> Response:
-    draft = Draft(**validated(ReplySerializer, request.data))
-    key = request.headers.get("Idempotency-Key", "")
-    message, is_new = write_reply(caller, conversation_id, draft, request_key=key)
+    draft = read_draft(caller, validated(ReplySerializer, request.data), conversation_id)
+    message, is_new = write_reply(
+        caller, conversation_id, draft, request_key=request.headers.get("Idempotency-Key", "")
+    )
     headers = {} if is_new else {"Idempotent-Replayed": "true"}
     return Response(MessageSerializer(message).data, status=201, headers=headers)
 

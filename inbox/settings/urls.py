@@ -1,9 +1,14 @@
 from django.urls import path
 
-from inbox.settings import agents, contacts, webhooks
+from inbox.settings import agents, channels, contacts, webhooks
 
 app_name = "settings"
 urlpatterns = [
+    path("settings/channels", channels.list_page, name="channels"),
+    path("settings/channels/<id:channel_id>", channels.channel_page, name="channel"),
+    path("settings/channels/<id:channel_id>/connect", channels.connect, name="connect"),
+    path("settings/channels/<id:channel_id>/pair", channels.pair, name="pair"),
+    path("settings/channels/<id:channel_id>/try", channels.try_chat, name="try-chat"),
     path("settings/agents", agents.agents_page, name="agents"),
     path("settings/agents/<id:agent_id>", agents.change, name="agent"),
     path("settings/ai", agents.models_page, name="models"),

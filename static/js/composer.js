@@ -1,122 +1,152 @@
 // Writing a reply or a note. The draft outlives a reload, a change of thread and a failed send.
 import { Completions } from "./completions.js";
-import { request } from "./requests.js";
+import { complain, request } from "./requests.js";
+import { RouteLimits } from "./route_limits.js";
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
-let uploads = 0;
+const BOXES = ["text", "subject", "cc", "forwardTo"];
+const CLOCK_MILLISECONDS = 30_000;
 
 export class Composer {
-  #file = null;
-  // Tells the server that a second try is the same message.
-  #key = newKey();
-  #translation = "";
+  // Besides the boxes. The key tells the server that a second try is the same message.
+  #state = {};
   #sending = Promise.resolve();
 
   constructor(form, thread) {
     this.form = form;
     this.thread = thread;
     this.text = form.elements.text;
-    this.attached = form.querySelector(".attached");
-    this.preview = form.querySelector(".translation-preview");
+    this.limits = new RouteLimits(form, thread);
     this.completions = new Completions(this.text, form.querySelector(".completions"));
-    this.storageKey = `draft ${thread.id}`;
-    this.#restore(JSON.parse(sessionStorage.getItem(this.storageKey) ?? "{}"));
+    this.#restore(JSON.parse(sessionStorage.getItem(`draft ${thread.id}`) ?? "{}"));
 
     const picker = form.querySelector("[type=file]");
-    form.addEventListener("input", () => this.#edited());
+    const whole = form.closest(".thread");
+    form.addEventListener("input", () => this.#change({}));
+    form.addEventListener("redrawn", () => this.#show());
     form.addEventListener("submit", (event) => (event.preventDefault(), this.#send()));
-    form.querySelector("[data-attach]").addEventListener("click", () => picker.click());
-    form.querySelector("[data-detach]").addEventListener("click", () => this.#attach(null));
-    picker.addEventListener("change", () => this.#upload(picker.files[0]).then(() => (picker.value = "")));
-    form.addEventListener("click", ({ target }) => target.dataset.preview && this.#previewTranslation(target));
-    this.text.addEventListener("paste", (event) => this.#upload(event.clipboardData.files[0]));
-    this.text.addEventListener("keydown", (event) => {
-      if (event.defaultPrevented || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-      event.preventDefault();
-      this.#send();
+    whole.addEventListener("click", ({ target }) => {
+      if (target.matches("[data-attach]")) picker.click();
+      if (target.matches("[data-preview]")) this.#previewTranslation(target);
+      if (target.matches("[data-answer]")) this.#answer(target);
+      if (target.matches("[data-stop-answering]")) this.#change({ answers: null });
     });
+    picker.addEventListener("change", () => (this.#upload(picker.files), (picker.value = "")));
+    this.text.addEventListener("paste", (event) => this.#upload(event.clipboardData.files));
+    whole.addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+    whole.addEventListener("drop", (event) => event.dataTransfer.files.length && (event.preventDefault(), this.#upload(event.dataTransfer.files)));
+    form.addEventListener("keydown", (event) => {
+      if (event.defaultPrevented || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      if (!event.target.matches("input, textarea")) return;
+      event.preventDefault();
+      if (event.target === this.text) this.#send();
+      else this.text.focus();
+    });
+    const clock = setInterval(() => (form.isConnected ? this.#show() : clearInterval(clock)), CLOCK_MILLISECONDS);
     if (matchMedia("(pointer: fine)").matches) this.text.focus({ preventScroll: true });
   }
 
   get #draft() {
-    const { visibility, route, translate } = this.form.elements;
-    return {
-      text: this.text.value,
-      visibility: visibility.value,
-      route: route?.value ?? "",
-      file: this.#file,
-      key: this.#key,
-      // A language that the page has not announced yet must not take the writer by surprise.
-      as_written: !translate?.checked,
-      translation: this.#translation,
-    };
+    const { elements } = this.form;
+    const boxes = Object.fromEntries(BOXES.map((name) => [name, elements[name].value]));
+    // A language that the page has not announced yet must not take the writer by surprise.
+    return { ...this.#state, ...boxes, visibility: elements.visibility.value, route: elements.route?.value ?? "", asWritten: !elements.translate?.checked };
   }
 
-  #restore({ text = "", visibility = "public", route, file = null, key = newKey(), translation = "" }) {
+  #restore({ visibility = "public", route, files = [], answers = null, key = newKey(), translation = "", ...boxes }) {
     const { elements } = this.form;
-    this.text.value = text;
+    for (const name of BOXES) elements[name].value = boxes[name] ?? "";
     elements.visibility.value = visibility;
     if (elements.route && route) elements.route.value = route;
-    [this.#file, this.#key, this.#translation] = [file, key, translation];
+    this.#state = { files, answers, key, translation };
     this.#show();
   }
 
-  #edited() {
-    [this.#key, this.#translation] = [newKey(), ""];
+  #change(changes) {
+    Object.assign(this.#state, { key: newKey(), translation: "" }, changes);
     this.#show();
     this.form.dataset.inUse = "true";
   }
 
   #show() {
-    const mode = this.form.querySelector("[name=visibility]:checked").dataset;
+    const { files, answers, translation } = this.#state;
+    const part = (selector) => this.form.querySelector(selector);
+    const mode = part("[name=visibility]:checked").dataset;
     this.text.placeholder = mode.placeholder;
-    this.form.querySelector("[data-send]").textContent = mode.submit;
-    this.preview.hidden = !this.#translation;
-    this.preview.textContent = this.#translation && JSON.parse(this.#translation).text;
-    this.attached.hidden = !this.#file;
-    this.attached.ariaBusy = String(Boolean(this.#file?.upload));
-    this.attached.firstElementChild.textContent = this.#file?.filename ?? "";
-    const hasContent = Boolean(this.text.value || this.#file);
-    this.form.dataset.inUse = hasContent ? "true" : "";
-    const kept = { ...this.#draft, file: this.#file?.url ? this.#file : null };
-    if (hasContent) sessionStorage.setItem(this.storageKey, JSON.stringify(kept));
-    else sessionStorage.removeItem(this.storageKey);
+    part("[data-send]").textContent = mode.submit;
+    Object.assign(part(".translation-preview"), { hidden: !translation, textContent: translation && JSON.parse(translation).text });
+    part(".answering").hidden = !answers;
+    part(".answering bdi").textContent = answers?.text ?? "";
+    part(".mail-fields").hidden = this.limits.route.provider !== "EMAIL";
+    this.form.elements.forwardTo.hidden = !answers?.forwards;
+    part(".attachments").replaceChildren(...files.map((file) => this.#chip(file)));
+    this.limits.show(this.text.value, files.length > 0);
+
+    const hasContent = Boolean(this.text.value || files.length || answers);
+    if (hasContent) this.form.dataset.inUse = "true";
+    sessionStorage.removeItem(this.storageKey);
+    // A merge can move the open thread to another id.
+    this.storageKey = `draft ${this.thread.id}`;
+    if (hasContent) sessionStorage.setItem(this.storageKey, JSON.stringify({ ...this.#draft, files: files.filter((file) => file.url) }));
+  }
+
+  #chip(file) {
+    const chip = this.form.querySelector("template").content.firstElementChild.cloneNode(true);
+    chip.ariaBusy = String(!file.url);
+    chip.firstElementChild.textContent = file.filename;
+    chip.lastElementChild.onclick = () => this.#change({ files: this.#state.files.filter((each) => each !== file) });
+    return chip;
+  }
+
+  #answer(button) {
+    const message = button.closest(".message");
+    const { route, cc, forwardTo } = this.form.elements;
+    if (route) route.value = message.dataset.route;
+    if (button.dataset.cc) cc.value = button.dataset.cc;
+    const text = (message.querySelector(".subject, .text") ?? message.querySelector(".bubble")).textContent.trim().slice(0, 200);
+    const forwards = "forward" in button.dataset;
+    this.#change({ answers: { id: message.closest("li").id, text, forwards } });
+    (forwards ? forwardTo : this.text).focus();
   }
 
   async #previewTranslation(button) {
     const text = this.text.value;
     button.disabled = true;
-    const part = await request(button.dataset.preview, new URLSearchParams({ text }));
+    const translation = await request(`${this.thread.url}/preview`, new URLSearchParams({ text }));
     button.disabled = false;
-    if (!part || text !== this.text.value) return;
-    this.#translation = part;
-    this.#show();
+    if (translation && text === this.text.value) this.#change({ translation });
     this.text.focus();
   }
 
-  #attach(file) {
-    this.#file = file;
-    this.#edited();
-  }
-
-  async #upload(file) {
-    if (!file) return;
-    const upload = ++uploads;
-    this.#attach({ filename: file.name, upload });
-    const body = new FormData();
-    body.append("file", file);
-    const answer = await request("/api/files", body);
-    if (this.#file?.upload === upload) this.#attach(answer && JSON.parse(answer));
+  #upload(chosen) {
+    const most = Number(this.limits.route.files ?? Infinity);
+    if (!chosen.length) return;
+    if (this.#draft.visibility === "public" && this.#state.files.length + chosen.length > most) {
+      return complain(this.form.dataset.tooMany.replace("{n}", most));
+    }
+    [...chosen].forEach(async (file) => {
+      const entry = { filename: file.name };
+      this.#change({ files: [...this.#state.files, entry] });
+      const body = new FormData();
+      body.append("file", file);
+      const answer = await request("/api/files", body);
+      entry.url = answer && JSON.parse(answer).url;
+      this.#change({ files: this.#state.files.filter((each) => answer || each !== entry) });
+    });
   }
 
   #send() {
     const draft = this.#draft;
-    if (draft.file?.upload || !(draft.text.trim() || draft.file)) return;
+    const { text, visibility, route, subject, cc, key, translation, files, answers } = draft;
+    if (files.some((file) => !file.url) || !(text.trim() || files.length || answers?.forwards)) return;
+    const body = new URLSearchParams({ text, visibility, route, subject, cc, key, translation, as_written: draft.asWritten, answers: answers?.id ?? "" });
+    for (const file of files) body.append("file", file.url);
+    if (answers?.forwards) body.append("forwardTo", draft.forwardTo);
     // Emptied at once, so that a second Enter sends nothing and the next message can begin.
-    this.#restore({ visibility: draft.visibility });
+    delete this.form.dataset.inUse;
+    this.#restore({ visibility });
     this.#sending = this.#sending.then(async () => {
-      const body = new URLSearchParams({ ...draft, file: draft.file?.url ?? "" });
-      if ((await request(this.form.action, body)) === null) return this.#takeBack(draft);
+      if ((await request(`${this.thread.url}/reply`, body)) === null) return this.#takeBack(draft);
       await this.thread.showNewest();
       this.form.dispatchEvent(new Event("changed", { bubbles: true }));
     });
@@ -124,9 +154,9 @@ export class Composer {
 
   #takeBack(draft) {
     const since = this.#draft;
-    if (!since.text && !since.file) return this.#restore(draft);
+    if (!since.text && !since.files.length) return this.#restore(draft);
     // If either was a note, the two together must not go out as a reply.
     const visibility = draft.visibility === "private" ? "private" : since.visibility;
-    this.#restore({ ...draft, visibility, text: `${draft.text}\n${since.text}`, file: draft.file ?? since.file, key: newKey(), translation: "" });
+    this.#restore({ ...draft, visibility, text: `${draft.text}\n${since.text}`, files: [...draft.files, ...since.files], key: newKey(), translation: "" });
   }
 }

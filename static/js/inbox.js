@@ -1,10 +1,12 @@
 // Keeps the address, the list and the open thread in step.
 import { Composer } from "./composer.js";
 import * as list from "./list.js";
+import { follow } from "./live.js";
 import { request } from "./requests.js";
 import { Thread } from "./thread.js";
 
-const POLL_MILLISECONDS = 2500;
+// Besides the hints: for one that was lost, and for times such as "2 min".
+const POLL_MILLISECONDS = 30_000;
 const pane = document.getElementById("pane");
 const listPath = document.getElementById("filters").getAttribute("action");
 let thread = null;
@@ -35,6 +37,7 @@ async function open(path, { push }) {
   delete pane.dataset.panelOpen;
   htmx.process(pane);
   adoptPane();
+  thread?.refresh(); // A hint may have come while it was loading.
 }
 
 function refresh() {
@@ -68,3 +71,10 @@ document.addEventListener("changed", () => setTimeout(refresh));
 document.addEventListener("visibilitychange", refresh);
 setInterval(refresh, POLL_MILLISECONDS);
 adoptPane();
+
+const { stream } = document.querySelector(".inbox").dataset;
+follow(stream, () => request(stream), (subjects) => {
+  if (document.hidden) return;
+  if (subjects.includes("") || subjects.includes(thread?.id)) thread?.refresh();
+  list.refresh();
+});

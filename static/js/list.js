@@ -5,10 +5,12 @@ const scroller = document.getElementById("list-scroller");
 const rows = () => document.getElementById("rows");
 const putAway = new WeakMap();
 const REDRAW_MILLISECONDS = 60_000;
+const BETWEEN_REFRESHES_MILLISECONDS = 300;
 let selectedId = null;
 let shownQuery = query();
 let drawnAt = Date.now();
 let refreshing = false;
+let isStale = false;
 
 const nearScreen = new IntersectionObserver(
   (sightings) => {
@@ -65,6 +67,7 @@ export function replaceRow(html) {
 
 /** Rows are only redrawn at the top of the list: further down they would move under the reader. */
 export async function refresh() {
+  isStale = refreshing;
   if (refreshing) return;
   const shown = rows();
   const parameters = new URLSearchParams(query());
@@ -73,9 +76,10 @@ export async function refresh() {
   refreshing = true;
   const html = await request(`${shown.dataset.url}?${parameters}`);
   refreshing = false;
+  if (isStale) setTimeout(refresh, BETWEEN_REFRESHES_MILLISECONDS);
   if (!html || !shown.isConnected) return;
   const fresh = parseHtml(html);
-  replaceKeepingFocus(document.getElementById("views"), fresh.getElementById("views"));
+  for (const id of ["views", "banners"]) replaceKeepingFocus(document.getElementById(id), fresh.getElementById(id));
   if (scroller.scrollTop > scroller.clientHeight) return;
   replaceKeepingFocus(shown, fresh.getElementById("rows"));
   drawnAt = Date.now();

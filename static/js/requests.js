@@ -7,6 +7,11 @@ function csrfToken() {
   return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
 }
 
+export function complain(text) {
+  problem.textContent = text;
+  problem.hidden = clearsItself = false;
+}
+
 function showProblem(status, body) {
   try {
     problem.textContent = JSON.parse(body).error.message;

@@ -12,6 +12,7 @@ export class Thread {
   #waiting = new Set();
   #readTimer = null;
   #closed = false;
+  #closing = new AbortController();
   #postponed = new Map();
 
   constructor(element, onRedrawn) {
@@ -24,6 +25,7 @@ export class Thread {
     if (unreadLine) this.scroller.scrollTop = this.#offsetOf(unreadLine) - AT_END_PIXELS;
     else this.#scrollToEnd();
     this.scroller.addEventListener("scroll", () => this.#followScroll());
+    element.parentElement.addEventListener("toggle", () => this.#redrawSurroundings(), { capture: true, signal: this.#closing.signal });
     this.toNewest.addEventListener("click", () => this.showNewest());
     // The composer grows as one types, which must not hide the last message.
     this.resizing = new ResizeObserver(() => this.wasAtEnd && this.#scrollToEnd());
@@ -41,6 +43,7 @@ export class Thread {
 
   close() {
     this.#closed = true;
+    this.#closing.abort();
     this.resizing.disconnect();
     clearTimeout(this.#readTimer);
   }
@@ -133,17 +136,21 @@ export class Thread {
     for (const fresh of this.#postponed.values()) {
       const old = document.getElementById(fresh.id);
       const focused = old.contains(document.activeElement) ? document.activeElement : null;
-      if (old.querySelector("details[open]") || focused?.matches("input[list]:valid, select[name=route]")) continue;
+      if (old.querySelector("details[open]") || focused?.matches("input[list]:valid")) continue;
       this.#postponed.delete(fresh.id);
       if (fresh.dataset.language && fresh.dataset.language === old.dataset.language) continue;
       // A message on another channel must not redirect the reply being written.
       const route = old.querySelector("select[name=route]")?.value;
       const kept = [...fresh.querySelectorAll("[name=route] option")].find((option) => option.value === route);
-      if (kept && old.closest("form").dataset.inUse) kept.selected = true;
+      if (route && old.closest("form").dataset.inUse) {
+        if (kept) kept.selected = true;
+        else fresh.querySelector("select")?.prepend(new Option(fresh.dataset.choose, "", true, true));
+      }
       const { scrollTop } = old;
       old.replaceWith(fresh);
       fresh.scrollTop = scrollTop;
       htmx.process(fresh);
+      fresh.dispatchEvent(new Event("redrawn", { bubbles: true }));
       if (focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
     }
     this.onRedrawn();

@@ -6,8 +6,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
+from django.test.client import MULTIPART_CONTENT
 from django_scopes import scopes_disabled
 from procrastinate.contrib.django import app
 
@@ -165,6 +167,22 @@ class Business:
 
     def suggestions(self):
         return self.api.items("/api/merge-suggestions")
+
+    def add_channel(self, provider, config, agent=None, **fields):
+        channel = {
+            "provider": provider,
+            "name": provider.title(),
+            "agentId": (agent or self.agent).pk,
+            "config": config,
+        }
+        return ok(self.api.post("/api/channels", channel | fields), 201)
+
+    def upload(self, name, content, media_type):
+        file = SimpleUploadedFile(name, content, media_type)
+        return ok(self.api.post("/api/files", {"file": file}, MULTIPART_CONTENT), 201)
+
+    def all_messages(self):
+        return [message for thread in self.threads() for message in self.messages(thread["id"])]
 
     def connect(self, evolution, agent=None, **config):
         usual = {"baseUrl": evolution.url, "instance": evolution.INSTANCE, "apiKey": evolution.KEY}

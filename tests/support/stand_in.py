@@ -8,6 +8,8 @@ import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from django.http import QueryDict
+
 HANG_UP = object()
 
 
@@ -21,6 +23,10 @@ class Call:
     @property
     def json(self):
         return json.loads(self.body)
+
+    @property
+    def fields(self):
+        return QueryDict(self.body)
 
     @property
     def form(self):
@@ -49,7 +55,7 @@ class StandIn:
     """`script` holds the next answers: an Answer, HANG_UP, or a function of the call that gives one."""
 
     def __init__(self):
-        self.calls, self.script = [], []
+        self.calls, self.script, self.faults = [], [], []
         stand_in = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -58,7 +64,11 @@ class StandIn:
                 call = Call(self.command, self.path, self.headers, body)
                 stand_in.calls.append(call)
                 answer = stand_in.script.pop(0) if stand_in.script else stand_in.answer
-                answer = answer(call) if callable(answer) else answer
+                try:
+                    answer = answer(call) if callable(answer) else answer
+                except Exception as error:
+                    stand_in.faults.append(error)
+                    raise
                 if answer is HANG_UP:
                     return
                 content = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
@@ -89,12 +99,14 @@ class StandIn:
     def close(self):
         self.server.shutdown()
         self.server.server_close()
+        assert not self.faults, self.faults
 
 
 class Evolution(StandIn):
     KEY = "stand-in-instance-key"
     INSTANCE = "loja-aurora"
     media = b"not really a picture"
+    webhook = None
 
     def answer(self, call):
         action, _, instance = call.path[1:].rpartition("/")
@@ -109,6 +121,8 @@ class Evolution(StandIn):
             "instance/connectionState": Answer(
                 200, {"instance": {"instanceName": instance, "state": "open"}}
             ),
+            "instance/connect": Answer(200, {"base64": "data:image/png;base64,QUJD", "count": 1}),
+            "webhook/find": Answer(200, self.webhook),
             "webhook/set": Answer(201, {}),
         }[action]
 

@@ -1,17 +1,17 @@
 """WhatsApp through an Evolution API v2 server (Baileys instances)."""
 
 import base64
-import hmac
-import mimetypes
 import re
-import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from channels_app.adapters import base
-from channels_app.adapters.config_fields import BaseUrl, HeaderValue
+from channels_app.adapters.config_fields import BaseUrl, GeneratedSecret, HeaderValue
 from channels_app.adapters.evolution import client
 from channels_app.adapters.evolution.payloads import SUBSCRIPTIONS, evolution_to_canonical
 from channels_app.adapters.evolution.values import read_time
@@ -23,8 +23,6 @@ from core.payloads import REDACTED, parse_json
 from crm.identifiers import Identifier, IdentifierType, from_jid
 from crm.phones import digits_of
 
-SECRET_HEADER = "X-Webhook-Secret"
-
 # Works on the bytes, so that it also covers a body that is not valid JSON.
 _API_KEY = re.compile(rb'(?<!\\)("apikey"\s*:\s*")(?:[^"\\]|\\.)*+', re.IGNORECASE)
 _JID = re.compile(rb'(?<!"sender":)(?<!"sender": )"([0-9]{1,32}(?::[0-9]{1,5})?@[a-z.]{1,20})"')
@@ -35,10 +33,10 @@ _MEDIA_KINDS = {"image/jpeg": "image", "image/png": "image", "image/webp": "imag
 
 
 class EvolutionConfigSerializer(serializers.Serializer):
-    baseUrl = BaseUrl()
-    instance = Text(max_length=limits.NAME_CHARACTERS)
-    apiKey = HeaderValue()
-    webhookSecret = HeaderValue(default=lambda: secrets.token_urlsafe(32))
+    baseUrl = BaseUrl(label=_("Address of the Evolution server"))
+    instance = Text(label=_("Instance"), max_length=limits.NAME_CHARACTERS)
+    apiKey = HeaderValue(label=_("API key"))
+    webhookSecret = GeneratedSecret(label=_("Webhook secret"))
 
 
 class EvolutionAdapter(base.Adapter):
@@ -47,16 +45,16 @@ class EvolutionAdapter(base.Adapter):
     capabilities = base.Capabilities(
         address_types=(IdentifierType.PHONE, IdentifierType.WHATSAPP_LID),
         text_characters=65_536,
-        files_per_message=1,
+        name_prefix="*{name}:*\n",
     )
 
-    def verify(self, config: base.Config, headers: Mapping[str, str], read_body: Callable[[], bytes]) -> bool:
-        return hmac.compare_digest(headers.get(SECRET_HEADER, "").encode(), config["webhookSecret"].encode())
+    def verify(self, config: base.Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
+        return base.has_secret(request, config)
 
-    def redact(self, body: bytes) -> bytes:
-        return _API_KEY.sub(rb"\1" + REDACTED.encode(), body)
+    def storable(self, config: base.Config, request: HttpRequest) -> bytes:
+        return _API_KEY.sub(rb"\1" + REDACTED.encode(), request.body)
 
-    def to_canonical(self, body: bytes, channel_id: str) -> list[Event]:
+    def to_canonical(self, body: bytes, channel_id: str, settings: base.Config) -> list[Event]:
         return evolution_to_canonical(parse_json(body), channel_id)
 
     def addresses_in(self, body: bytes) -> Iterable[Identifier]:
@@ -94,20 +92,34 @@ class EvolutionAdapter(base.Adapter):
             raise base.Rejected("Evolution returned no file.")
         return base.File(content, bare_media_type(text_at(found, "mimetype")))
 
-    def connect(self, config: base.Config, webhook_url: str) -> str:
+    def connect(self, config: base.Config, webhook_url: str, *, replace: bool) -> str:
         state = client.call(config, "GET", "instance/connectionState")
         if not isinstance(dig(state, "instance"), dict):
             raise base.Rejected("The base URL does not answer like an Evolution server.")
+        with suppress(base.OutcomeUnknown):  # Some versions fail when there is none.
+            existing = client.call(config, "GET", "webhook/find")
+            is_on = dig(existing, "enabled") is not False
+            base.check_webhook_is_free(
+                text_at(existing, "url") if is_on else "", webhook_url, replace=replace
+            )
         webhook = {
             "enabled": True,
             "url": webhook_url,
-            "headers": {SECRET_HEADER: config["webhookSecret"]},
+            "headers": {base.SECRET_HEADER: config["webhookSecret"]},
             "byEvents": False,
             "base64": False,
             "events": SUBSCRIPTIONS,
         }
         client.call(config, "POST", "webhook/set", {"webhook": webhook})
         return text_at(state, "instance", "state") or "close"
+
+    def pairing_code(self, config: base.Config) -> str | None:
+        """A picture as a data URL; empty while Evolution has none yet; None once the number is paired."""
+        answer = client.call(config, "GET", "instance/connect")
+        if text_at(answer, "instance", "state") == "open":
+            return None
+        picture = text_at(answer, "base64")
+        return picture if re.fullmatch(r"data:image/png;base64,[A-Za-z0-9+/=]+", picture) else ""
 
 
 def _number(to: Identifier) -> str:
@@ -126,7 +138,7 @@ def _file_request(file: base.File, caption: str) -> tuple[str, dict[str, Any]]:
         "mediatype": _MEDIA_KINDS.get(file.media_type, "document"),
         "media": content,
         "mimetype": file.media_type,
-        "fileName": file.filename or "file" + (mimetypes.guess_extension(file.media_type) or ""),
+        "fileName": file.upload[0],
         "caption": caption,
     }
     return "message/sendMedia", present(fields)

@@ -5,10 +5,19 @@ from typing import Any
 
 from channels_app.adapters.evolution.content import file_details, read_content, unwrap
 from channels_app.adapters.evolution.values import read_long, read_time
-from channels_app.adapters.reading import bare_media_type, dig, object_at, present, text_at
+from channels_app.adapters.reading import (
+    bare_media_type,
+    dig,
+    metadata_parts,
+    object_at,
+    present,
+    quote_parts,
+    text_at,
+)
 from channels_app.canonical import (
     AuthorType,
     CanonicalMessage,
+    ConnectionChange,
     ContentType,
     DeliveryStatus,
     Direction,
@@ -39,7 +48,8 @@ _NOT_A_MESSAGE = {
     "keepInChatMessage",
 }
 _REFERRAL_FIELDS = ("title", "body", "sourceType", "sourceId", "sourceUrl", "ctwaClid")
-_QUOTE_CHARACTERS = 300
+
+DISCONNECTED = "The number is disconnected from WhatsApp. Pair it again with the QR code."
 
 
 @dataclass(frozen=True)
@@ -59,8 +69,8 @@ def evolution_to_canonical(payload: Any, channel_id: str) -> list[Event]:
     envelope = _Envelope(event, channel_id, from_jid(text_at(payload, "sender")), fields)
     data = payload.get("data")
     entries = [entry for entry in (data if isinstance(data, list) else [data]) if isinstance(entry, dict)]
-    events = [_EVENTS[event](entry, envelope) for entry in entries if not _is_for_many(entry)]
-    return [each for each in events if each and each.external_id]
+    events: list[Any] = [_EVENTS[event](entry, envelope) for entry in entries if not _is_for_many(entry)]
+    return [each for each in events if each and (isinstance(each, ConnectionChange) or each.external_id)]
 
 
 def _is_for_many(data: dict[str, Any]) -> bool:
@@ -138,16 +148,13 @@ def _name(data: dict[str, Any]) -> str:
 
 
 def _quote(context: dict[str, Any]) -> list[dict[str, Any]]:
-    if not (quoted_id := text_at(context, "stanzaId")):
-        return []
     quoted = read_content(*unwrap(object_at(context, "quotedMessage")))
-    return [present({"type": "reply-to", "externalId": quoted_id, "text": quoted.text[:_QUOTE_CHARACTERS]})]
+    return quote_parts(text_at(context, "stanzaId"), quoted.text)
 
 
 def _metadata(facts: dict[str, Any], context: dict[str, Any]) -> list[dict[str, Any]]:
     referral = present({name: text_at(context, "externalAdReply", name) for name in _REFERRAL_FIELDS})
-    facts = present({**facts, "referral": referral})
-    return [{"type": "metadata", "source": "evolution", **facts}] if facts else []
+    return metadata_parts("evolution", **facts, referral=referral)
 
 
 def _media(data: dict[str, Any], key: str, body: Any, inline: str) -> Media:
@@ -208,7 +215,14 @@ def _deletion(data: dict[str, Any], envelope: _Envelope) -> Event:
     return MessageUpdate(kind=UpdateKind.DELETION, external_id=target)
 
 
+def _connection(data: dict[str, Any], envelope: _Envelope) -> Event | None:
+    problems = {"open": "", "close": DISCONNECTED, "refused": DISCONNECTED}
+    state = text_at(data, "state")
+    return ConnectionChange(problems[state]) if state in problems else None
+
+
 _EVENTS = {
+    "connection.update": _connection,
     "messages.upsert": _message,
     "messages.set": _message,
     "send.message": _message,

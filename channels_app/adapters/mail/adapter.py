@@ -1,0 +1,165 @@
+"""Email: in by IMAP, a raw webhook, Postmark or Mailgun; out by SMTP."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from anymail.exceptions import AnymailWebhookValidationFailure
+from anymail.webhooks.base import AnymailBasicAuthMixin
+from anymail.webhooks.mailgun import MailgunInboundWebhookView
+from anymail.webhooks.postmark import PostmarkInboundWebhookView
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
+
+from channels_app.adapters import base
+from channels_app.adapters.config_fields import GeneratedSecret, HeaderValue
+from channels_app.adapters.mail import mime
+from channels_app.adapters.mail.payloads import email_to_canonical
+from channels_app.adapters.mail.sending import send_mail
+from channels_app.adapters.mail.servers import imap_session, smtp_session
+from channels_app.canonical import Event
+from core import limits
+from core.api.fields import Choice, Count, Text
+from core.errors import Invalid
+from crm.identifiers import Identifier, IdentifierType
+
+ESP_USER = "conversas"
+
+
+class SmtpSerializer(serializers.Serializer):
+    host = serializers.RegexField(r"^[\w.:-]{1,253}\Z", label=_("Host"))
+    port = Count(label=_("Port"), min_value=1, max_value=65535, default=587)
+    security = Choice(
+        ["tls", "starttls", "none"],
+        label=_("Security"),
+        required=False,
+        help_text=_("By default, as the port suggests."),
+    )
+    username = HeaderValue(label=_("User name"), required=False)
+    password = HeaderValue(label=_("Password"), required=False)
+
+    def validate(self, server: dict[str, Any]) -> dict[str, Any]:
+        return {"security": "tls" if server["port"] in (465, 993) else "starttls", **server}
+
+
+class ImapSerializer(SmtpSerializer):
+    port = Count(label=_("Port"), min_value=1, max_value=65535, default=993)
+    username = HeaderValue(label=_("User name"))
+    password = HeaderValue(label=_("Password"))
+    folder = Text(label=_("Folder"), max_length=200, default="INBOX")
+    sentFolder = Text(
+        label=_("Sent folder"), max_length=200, required=False, help_text=_("Found by itself if left empty.")
+    )
+    since = serializers.DateField(label=_("Bring in history from"), required=False)
+
+    def validate_since(self, day: Any) -> str:
+        if day.year < 1980:
+            raise serializers.ValidationError("Give a day after 1980.")
+        return day.isoformat()
+
+
+class EspSerializer(serializers.Serializer):
+    name = Choice(["postmark", "mailgun"], label=_("Service"))
+    signingKey = HeaderValue(label=_("Mailgun's webhook signing key"), required=False)
+
+    def validate(self, esp: dict[str, Any]) -> dict[str, Any]:
+        if esp["name"] == "mailgun" and "signingKey" not in esp:
+            raise serializers.ValidationError({"signingKey": "Mailgun needs its webhook signing key."})
+        return esp
+
+
+class EmailConfigSerializer(serializers.Serializer):
+    address = serializers.EmailField(label=_("Email address"))
+    authservId = Text(
+        label=_("Your receiving server's name"),
+        max_length=253,
+        required=False,
+        help_text=_("As it stands in Authentication-Results, such as mx.google.com."),
+    )
+    webhookSecret = GeneratedSecret(label=_("Webhook secret"))
+    imap = ImapSerializer(label=_("Receiving by IMAP"), required=False)
+    smtp = SmtpSerializer(label=_("Sending by SMTP"), required=False)
+    esp = EspSerializer(label=_("Receiving through a service"), required=False)
+
+    def validate_address(self, address: str) -> str:
+        if not address.isascii():
+            raise serializers.ValidationError("Give the domain in its ASCII form.")
+        return address.lower()
+
+
+class EmailAdapter(base.Adapter):
+    config_serializer = EmailConfigSerializer
+    credential_keys = frozenset({"webhookSecret", "imap.password", "smtp.password", "esp.signingKey"})
+    capabilities = base.Capabilities(
+        address_types=(IdentifierType.EMAIL,),
+        text_characters=limits.TEXT_CHARACTERS,
+        files_per_message=20,
+        # Encoding adds a third, which makes the 25 MB that most servers take.
+        file_bytes=18 * 10**6,
+        name_prefix="",
+    )
+
+    def capabilities_for(self, settings: base.Config, to: Identifier | None) -> base.Capabilities | None:
+        return self.capabilities if settings.get("smtp") else None
+
+    def own_address(self, settings: base.Config) -> Identifier:
+        return Identifier(IdentifierType.EMAIL, settings["address"])
+
+    def verify(self, config: base.Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
+        if base.SECRET_HEADER in request.headers or not config.get("esp"):
+            return base.has_secret(request, config)
+        view = _esp_view(config)
+        try:
+            AnymailBasicAuthMixin.validate_request(view, request)
+            read_body()
+            view.run_validators(request)
+        except (AnymailWebhookValidationFailure, UnicodeError, TypeError):
+            return False
+        return True
+
+    def storable(self, config: base.Config, request: HttpRequest) -> bytes:
+        """Every way in ends in raw mail."""
+        if base.SECRET_HEADER in request.headers:
+            return request.body
+        try:
+            [event] = _esp_view(config).parse_events(request)
+            return event.message.as_bytes(policy=event.message.policy.clone(utf8=True))
+        except Exception:  # Kept as it came, and shown as ignored.
+            return b"\r\n" + request.body
+
+    def to_canonical(self, body: bytes, channel_id: str, settings: base.Config) -> list[Event]:
+        if not mime.parse(body[:65536]).keys():
+            raise Invalid("The body is not a mail.")
+        return email_to_canonical(body, channel_id, settings)
+
+    def addresses_in(self, body: bytes) -> Iterable[Identifier]:
+        """Of a bounce, a receipt or our own mail's copy."""
+        top = mime.parse(body[:65536])
+        found = [
+            address
+            for name in ("From", "To", "X-Failed-Recipients")
+            for _name, address in mime.addresses(top, name)[:1]
+        ]
+        found += re.findall(r"Final-Recipient: ?rfc822; ?(\S{1,320})", mime.decode(body[:65536]))
+        return [Identifier(IdentifierType.EMAIL, address) for address in found]
+
+    def send(self, config: base.Config, message: base.OutgoingMessage) -> base.Receipt:
+        return send_mail(config, message)
+
+    def connect(self, config: base.Config, webhook_url: str, *, replace: bool) -> str:
+        if smtp := config.get("smtp"):
+            with smtp_session(smtp):
+                pass
+        if imap := config.get("imap"):
+            with imap_session(imap) as client:
+                client.select_folder(imap["folder"], readonly=True)
+        return "open" if imap else "manual"
+
+
+def _esp_view(config: base.Config) -> Any:
+    password = f"{ESP_USER}:{config['webhookSecret']}"
+    if config["esp"]["name"] == "postmark":
+        return PostmarkInboundWebhookView(webhook_secret=password)
+    # Mailgun signs no part of the mail, so its signature alone would let one seen request vouch for any other.
+    return MailgunInboundWebhookView(webhook_secret=password, webhook_signing_key=config["esp"]["signingKey"])

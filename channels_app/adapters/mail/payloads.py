@@ -1,0 +1,213 @@
+"""A raw mail as a canonical message, or as news about one of ours."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from email.message import Message
+from typing import Any
+
+import authres
+
+from channels_app.adapters import reading
+from channels_app.adapters.mail import mime
+from channels_app.adapters.mail.mime import addresses, header
+from channels_app.adapters.mail.quotes import split_quote
+from channels_app.canonical import (
+    AuthorType,
+    CanonicalMessage,
+    ContentType,
+    DeliveryStatus,
+    Direction,
+    Event,
+    MessageUpdate,
+    Provider,
+    UpdateKind,
+)
+from core import limits
+from core.payloads import clean_text
+from crm.identifiers import Identifier, IdentifierType
+
+_NO_REPLY = re.compile(r"(no|do[-_.]?not|n[aã]o)[-_.]?(reply|respond[ae]r?)\b|wordpress@")
+_DAEMON = re.compile(r"(mailer-daemon|postmaster)@")
+_MOST_FILES = 100
+_KEPT_REFERENCES = 20
+_KEPT_ADDRESSES = 100
+
+
+def own_message_id(item_id: str, channel_id: str, address: str) -> str:
+    """The same for every attempt, and recognisable when it comes back."""
+    return f"{item_id}.{channel_id}@{address.rpartition('@')[2]}"
+
+
+def email_to_canonical(
+    payload: bytes, channel_id: str, settings: Mapping[str, Any] | None = None
+) -> list[Event]:
+    """`settings` has the channel's `address` and `authservId`, and whether the mail is `sent`, `imported` or `tooLarge`."""
+    settings, mail = settings or {}, mime.parse(payload)
+    if not mail.keys():
+        return []
+    message_id = next(iter(mime.message_ids(header(mail, "Message-ID"))), header(mail, "Message-ID")[:900])
+    if reference := _reference(message_id, channel_id):
+        return [
+            MessageUpdate(
+                kind=UpdateKind.STATUS,
+                external_id=message_id,
+                status=DeliveryStatus.SENT,
+                reference=reference,
+            )
+        ]
+    sent = bool(settings.get("sent"))
+    if not sent and (reports := _reports(mail, channel_id)) is not None:
+        return reports
+
+    body, subject = mime.read_body(mail), mime.in_words(header(mail, "Subject"))
+    whole = "\n\n".join(text.strip() for text in body.texts)
+    text, quoted = split_quote(whole, subject)
+    name, address, vouched = _recipient(mail, settings) if sent else _author(mail, settings)
+    fingerprint = hashlib.sha256(
+        repr((message_id, header(mail, "From"), header(mail, "Date"), subject, whole)).encode()
+    )
+    for file in body.files:
+        fingerprint.update(file.content)
+    references = mime.message_ids(header(mail, "References")) or mime.message_ids(header(mail, "In-Reply-To"))
+    facts = {
+        "subject": subject[:1000],
+        "messageId": message_id,
+        "references": references[:1] + references[1:][-_KEPT_REFERENCES:],
+        **{
+            key: [each for _name, each in addresses(mail, key)][:_KEPT_ADDRESSES]
+            for key in ("from", "to", "cc")
+        },
+        "replyTo": next((each for _name, each in addresses(mail, "Reply-To") if each != address), ""),
+        "dmarc": None if sent else _dmarc(mail, settings),
+        "verified": None if sent else vouched and _dmarc(mail, settings) == "pass",
+        "bulk": _is_bulk(mail) or None,
+        "quoted": quoted[: limits.TEXT_CHARACTERS],
+        "hasHtml": bool(body.html) or None,
+        "truncated": len(quoted) > limits.TEXT_CHARACTERS or len(body.files) > _MOST_FILES or None,
+        "tooLarge": settings.get("tooLarge"),
+    }
+    automatic = _is_automatic(mail, from_form=not vouched)
+    message = CanonicalMessage(
+        provider=Provider.EMAIL,
+        channel_id=channel_id,
+        external_id=message_id or fingerprint.hexdigest(),
+        # Strangers reuse ids. Those of the business's own mail are what bounces refer to.
+        wider_key="" if sent else fingerprint.hexdigest(),
+        direction=Direction.OUTBOUND if sent else Direction.INBOUND,
+        author_type=(AuthorType.SYSTEM if automatic else AuthorType.OPERATOR) if sent else AuthorType.CONTACT,
+        content_type=_content_type(text, body),
+        text=text,
+        parts=tuple(reading.metadata_parts("email", **facts)),
+        media=tuple(body.files[:_MOST_FILES]),
+        sent_at=_sent_at(mail),
+        contact_name=name,
+        identifiers=(Identifier(IdentifierType.EMAIL, address),) if address else (),
+        imported=bool(settings.get("imported")),
+        automatic=automatic,
+        raw_payload={"html": "\n".join(body.html)} if body.html else None,
+    )
+    return [message]
+
+
+def _reference(message_id: str, channel_id: str) -> str:
+    match = re.fullmatch(rf"(msg_\w+)\.{re.escape(channel_id)}@.+", message_id)
+    return match[1] if match else ""
+
+
+def _author(mail: Message, settings: Mapping[str, Any]) -> tuple[str, str, bool]:
+    """Name and address, and whether that is the address in From, which is the one that DMARC speaks of."""
+    name, address = next(iter(addresses(mail, "From")), ("", ""))
+    if header(mail, "List-Id") and (original := addresses(mail, "X-Original-Sender")):
+        return original[0][0] or name.partition(" via ")[0].strip("'"), original[0][1], False
+    is_relay = not address or address == settings.get("address") or _NO_REPLY.match(address)
+    if is_relay and (reply_to := addresses(mail, "Reply-To")):
+        return *reply_to[0], False
+    return name, address, True
+
+
+def _recipient(mail: Message, settings: Mapping[str, Any]) -> tuple[str, str, bool]:
+    everyone = [each for name in ("To", "Cc", "Bcc") for each in addresses(mail, name)]
+    return *next((each for each in everyone if each[1] != settings.get("address")), ("", "")), True
+
+
+def _dmarc(mail: Message, settings: Mapping[str, Any]) -> str:
+    """From the topmost results only: lower ones may be the sender's. A pass needs our own server's name."""
+    with suppress(Exception):
+        results = authres.AuthenticationResultsHeader.parse_value(header(mail, "Authentication-Results"))
+        is_ours = results.authserv_id.lower() == settings.get("authservId", "").lower()
+        for result in results.results:
+            if result.method == "dmarc" and result.result == "fail":
+                return "fail"
+            if result.method == "dmarc" and result.result == "pass" and is_ours:
+                domains = {each.value.lower() for each in result.properties if each.name == "from"}
+                senders = {address.rpartition("@")[2] for _name, address in addresses(mail, "From")}
+                return "pass" if len(senders) == 1 and domains <= senders else "none"
+    # Microsoft's servers leave their name out, which the parser refuses.
+    return "fail" if re.search(r"\bdmarc=fail\b", header(mail, "Authentication-Results")) else "none"
+
+
+def _is_automatic(mail: Message, *, from_form: bool) -> bool:
+    submitted = header(mail, "Auto-Submitted").lower().partition(";")[0].strip()
+    # A web form's mail is generated, but a person wrote it.
+    by_people = ("", "no", "auto-generated") if from_form else ("", "no")
+    return bool(
+        submitted not in by_people
+        or header(mail, "X-Autoreply")
+        or header(mail, "X-Autorespond")
+        or header(mail, "Precedence").lower() == "auto_reply"
+        or any(_DAEMON.match(address) for _name, address in addresses(mail, "From"))
+    )
+
+
+def _is_bulk(mail: Message) -> bool:
+    is_list = header(mail, "List-Id") or header(mail, "List-Unsubscribe")
+    return bool(is_list) or header(mail, "Precedence").lower() in ("bulk", "list", "junk")
+
+
+def _sent_at(mail: Message) -> datetime | None:
+    written = mime.read_date(header(mail, "Date"))
+    received = mime.read_date(header(mail, "Received").rpartition(";")[2])
+    return received if written and received and abs(written - received) > timedelta(days=1) else written
+
+
+def _content_type(text: str, body: mime.Body) -> str:
+    if text or not body.files:
+        return ContentType.TEXT
+    kinds = {"image": ContentType.IMAGE, "audio": ContentType.AUDIO, "video": ContentType.VIDEO}
+    return kinds.get(body.files[0].media_type.partition("/")[0], ContentType.DOCUMENT)
+
+
+def _reports(mail: Message, channel_id: str) -> list[Event] | None:
+    """For a bounce or read receipt, what it says of our mail. None for any other mail."""
+    parts = mime.children(mail)
+    if mail.get_content_type() == "multipart/report":
+        blocks = [
+            x
+            for part in parts
+            if part.get_content_type().endswith("delivery-status")
+            for x in mime.children(part)
+        ]
+        failed = [block for block in blocks if header(block, "Action").lower().startswith("failed")]
+        if not failed:
+            return []
+        who = header(failed[0], "Final-Recipient").rpartition(";")[2].strip()
+        why = header(failed[0], "Diagnostic-Code").partition(";")[2].strip() or header(failed[0], "Status")
+    elif who := header(mail, "X-Failed-Recipients"):
+        why = ""
+    else:
+        return None
+    returned = "\n".join(mime.decode(mime.content_of(part)) for part in parts[::-1] or [mail])
+    found = re.search(r"^Message-ID:\s*<([^<>\s]{1,900})>", returned, re.IGNORECASE | re.MULTILINE)
+    original = found[1] if found else next(iter(mime.message_ids(header(mail, "In-Reply-To"))), "")
+    reason = f"The mail to {who[:320]} bounced. {why[:300]}".strip()
+    update = MessageUpdate(
+        kind=UpdateKind.STATUS,
+        external_id=clean_text(original),
+        status=DeliveryStatus.FAILED,
+        text=reason,
+        reference=_reference(original, channel_id),
+    )
+    return [update] if update.external_id else []

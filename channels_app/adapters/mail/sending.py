@@ -1,0 +1,117 @@
+"""Writing a mail and handing it to the channel's SMTP server."""
+
+import logging
+import smtplib
+from email import policy, utils
+from email.errors import HeaderParseError
+from email.headerregistry import Address
+from email.message import EmailMessage
+
+from imapclient import SEEN
+
+from channels_app.adapters.base import (
+    Config,
+    NotNow,
+    OutcomeUnknown,
+    OutgoingMessage,
+    ProviderError,
+    Receipt,
+    Rejected,
+)
+from channels_app.adapters.mail.payloads import own_message_id
+from channels_app.adapters.mail.servers import imap_session, sent_folder, smtp_session
+
+logger = logging.getLogger(__name__)
+
+# With shorter lines, a long id in In-Reply-To would be encoded, which breaks threading.
+_POLICY = policy.SMTP.clone(max_line_length=998, cte_type="7bit")
+
+
+def send_mail(config: Config, message: OutgoingMessage) -> Receipt:
+    message_id = own_message_id(message.id, message.channel_id, config["address"])
+    recipients = [message.mail.get("forwardTo") or message.to.value, *message.mail.get("cc", [])]
+    try:
+        recipients = [_ascii(each) for each in recipients]
+        content = _compose(config, message, message_id, recipients).as_bytes()
+    except (ValueError, IndexError, HeaderParseError):
+        raise Rejected("An address has characters that mail cannot carry.") from None
+    with smtp_session(config["smtp"]) as client:
+        refused = _hand_over(client, config["address"], recipients, content)
+    if config.get("imap"):
+        _file_as_sent(config["imap"], message_id, content)
+    return Receipt(
+        message_id, remark=f"Not sent to {', '.join(refused)}, which the server refused." if refused else ""
+    )
+
+
+def _ascii(address: str) -> str:
+    local, _at, domain = address.rpartition("@")
+    return f"{local.encode('ascii').decode()}@{domain.encode('idna').decode()}"
+
+
+def _compose(
+    config: Config, message: OutgoingMessage, message_id: str, recipients: list[str]
+) -> EmailMessage:
+    mail, facts = EmailMessage(_POLICY), message.mail
+    mail["From"] = Address(" ".join(message.sender_name.split()), addr_spec=config["address"])
+    mail["To"] = Address(addr_spec=recipients[0])
+    if recipients[1:]:
+        mail["Cc"] = [Address(addr_spec=each) for each in recipients[1:]]
+    mail["Subject"] = " ".join(facts.get("subject", "").split())
+    mail["Date"], mail["Message-ID"] = utils.formatdate(usegmt=True), f"<{message_id}>"
+    if references := [f"<{each}>" for each in facts.get("references", [])]:
+        mail["In-Reply-To"], mail["References"] = references[-1], " ".join(references)
+    if message.by_ai:
+        mail["Auto-Submitted"] = "auto-replied"
+    # Encoded by the usual policy, whose lines are short enough for every server.
+    body = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
+    body.set_content("\n\n".join(filter(None, [message.text, facts.get("quoted")])), cte="quoted-printable")
+    for file in message.files:
+        # Mail may not carry another mail, or a multipart, as base64.
+        is_container = file.media_type.startswith(("message/", "multipart/"))
+        main, _slash, sub = ("application/octet-stream" if is_container else file.media_type).partition("/")
+        body.add_attachment(file.content, maintype=main, subtype=sub, filename=file.upload[0])
+    for name, value in body.items():
+        mail[name] = value
+    mail.set_payload(body.get_payload())
+    return mail
+
+
+def _hand_over(client: smtplib.SMTP, sender: str, recipients: list[str], content: bytes) -> list[str]:
+    """Step by step, because only trouble after the content leaves it open whether it went. Returns refused Ccs."""
+    try:
+        _check(*client.mail(sender, [f"SIZE={len(content)}"] * client.has_extn("size")))
+        _check(*client.rcpt(recipients[0]))
+        refused = [each for each in recipients[1:] if client.rcpt(each)[0] >= 400]
+    except OSError:
+        raise NotNow("The connection to the mail server broke.") from None
+    try:
+        _check(*client.data(content))
+    except smtplib.SMTPDataError as error:
+        _check(error.smtp_code, error.smtp_error)
+        raise NotNow("The mail server did not ask for the mail.") from None
+    except OSError:
+        raise OutcomeUnknown("The mail server did not confirm the mail.") from None
+    return refused
+
+
+def _check(code: int, words: bytes | str) -> None:
+    said = f"{code} {words.decode(errors='replace') if isinstance(words, bytes) else words}"[:300]
+    if 400 <= code < 500:
+        raise NotNow(f"The mail server asks to try later: {said}")
+    if code >= 500:
+        raise Rejected(f"{'The mail is too large' if code == 552 else 'The mail server refused it'}: {said}")
+    if not 200 <= code < 300:
+        raise ConnectionError
+
+
+def _file_as_sent(server: Config, message_id: str, content: bytes) -> None:
+    """The mail has gone, so nothing here may fail it."""
+    try:
+        with imap_session(server) as client:
+            if folder := sent_folder(client, server):
+                client.select_folder(folder, readonly=True)
+                if not client.search(["HEADER", "Message-ID", message_id]):  # Gmail files its own copy.
+                    client.append(folder, content, flags=[SEEN])
+    except ProviderError as error:
+        logger.warning("A sent mail was not added to the Sent folder: %s", error)

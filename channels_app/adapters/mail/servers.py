@@ -1,0 +1,117 @@
+"""Connections to a channel's IMAP and SMTP servers, with checked addresses and verified certificates."""
+
+import smtplib
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from django.conf import settings
+from imapclient import IMAPClient
+from imapclient.exceptions import CapabilityError, IMAPClientError, LoginError
+from imapclient.imapclient import SENT
+
+from channels_app.adapters.base import ChannelBroken, Config, NotNow
+from core import outgoing
+
+Client = TypeVar("Client")
+
+
+class _ForHost(ssl.SSLContext):
+    """We connect to the address that was checked, but the certificate must be for the name."""
+
+    host: str
+
+    def wrap_socket(self, sock: Any, *args: Any, **options: Any) -> ssl.SSLSocket:
+        return super().wrap_socket(sock, server_hostname=self.host)
+
+
+@contextmanager
+def imap_session(server: Config) -> Iterator[IMAPClient]:
+    def connect(address: str, tls: ssl.SSLContext) -> IMAPClient:
+        options = {
+            "ssl": server["security"] == "tls",
+            "ssl_context": tls,
+            "timeout": settings.CONVERSAS_PROVIDER_TIMEOUT,
+        }
+        client = IMAPClient(address, server["port"], **options)
+        client.normalise_times = False
+        if server["security"] == "starttls":
+            client.starttls(tls)
+        return client
+
+    client = _open(server, connect)
+    try:
+        try:
+            client.login(server["username"], server["password"])
+        except (LoginError, UnicodeError):
+            raise ChannelBroken(f"{server['host']} refused the IMAP user name or password.") from None
+        yield client
+    except (IMAPClientError, OSError) as error:
+        raise NotNow(f"Reading the mailbox at {server['host']} failed: {str(error)[:200]}") from None
+    finally:
+        with suppress(IMAPClientError, OSError):
+            client.shutdown()
+
+
+def sent_folder(client: IMAPClient, server: Config) -> str | None:
+    return server.get("sentFolder") or client.find_special_folder(SENT)
+
+
+@contextmanager
+def smtp_session(server: Config) -> Iterator[smtplib.SMTP]:
+    def connect(address: str, tls: ssl.SSLContext) -> smtplib.SMTP:
+        # Given, because Python would otherwise look up this machine's name, which can take seconds.
+        options: dict[str, Any] = {
+            "local_hostname": settings.ALLOWED_HOSTS[0],
+            "timeout": settings.CONVERSAS_PROVIDER_TIMEOUT,
+        }
+        if server["security"] == "tls":
+            return smtplib.SMTP_SSL(address, server["port"], context=tls, **options)
+        client = smtplib.SMTP(address, server["port"], **options)
+        if server["security"] == "starttls":
+            client.starttls(context=tls)
+        return client
+
+    client = _open(server, connect)
+    try:
+        try:
+            client.ehlo_or_helo_if_needed()
+            if server.get("username"):
+                client.login(server["username"], server.get("password", ""))
+        except (OSError, UnicodeError) as error:
+            if (
+                isinstance(error, smtplib.SMTPNotSupportedError | UnicodeError)
+                or getattr(error, "smtp_code", 0) >= 500
+            ):
+                raise ChannelBroken(f"{server['host']} refused the SMTP user name or password.") from None
+            raise NotNow(f"{server['host']} is not taking mail at the moment.") from None
+        yield client
+    finally:
+        with suppress(OSError):
+            client.quit()
+        client.close()
+
+
+def _open(server: Config, connect: Callable[[str, ssl.SSLContext], Client]) -> Client:
+    host, tls = server["host"], _ForHost(ssl.PROTOCOL_TLS_CLIENT)
+    tls.host = host
+    tls.load_default_certs()
+    try:
+        found = outgoing.resolve(host)
+    except outgoing.CallFailed as error:
+        raise (ChannelBroken if isinstance(error, outgoing.AddressRefused) else NotNow)(str(error)) from None
+    if server["security"] == "none" and any(address.is_global for address in found):
+        raise ChannelBroken("A connection without TLS is allowed only to a private address.")
+    for address in found:
+        try:
+            return connect(str(address), tls)
+        except ssl.SSLCertVerificationError as error:
+            raise ChannelBroken(
+                f"The certificate of {host} is not trusted: {error.verify_message}."
+            ) from None
+        except (ssl.SSLError, smtplib.SMTPNotSupportedError, CapabilityError):
+            raise ChannelBroken(f"{host} does not offer that kind of TLS on port {server['port']}.") from None
+        except (OSError, IMAPClientError) as error:
+            cause = getattr(error, "strerror", None) or "no answer"
+    raise NotNow(f"Could not connect to {host}: {cause}.")

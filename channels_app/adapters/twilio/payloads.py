@@ -1,0 +1,120 @@
+"""Twilio's form fields as canonical messages and updates."""
+
+import re
+from typing import Any
+
+from channels_app.adapters import reading
+from channels_app.adapters.reading import present, text_at, whatsapp_identifier
+from channels_app.adapters.twilio.errors import meaning_of
+from channels_app.canonical import (
+    AuthorType,
+    CanonicalMessage,
+    ContentType,
+    DeliveryStatus,
+    Direction,
+    Event,
+    Media,
+    MessageUpdate,
+    Provider,
+    UpdateKind,
+)
+from crm.identifiers import Identifier, IdentifierType
+
+WHATSAPP = "whatsapp:"
+
+_STATUSES = {
+    **dict.fromkeys(["accepted", "scheduled", "queued", "sending", "sent"], DeliveryStatus.SENT),
+    **dict.fromkeys(["delivered", "partially_delivered"], DeliveryStatus.DELIVERED),
+    "read": DeliveryStatus.READ,
+    **dict.fromkeys(["failed", "undelivered", "canceled"], DeliveryStatus.FAILED),
+}
+_BY_MEDIA_TYPE = {
+    "text/vcard": ContentType.CONTACT,
+    "text/x-vcard": ContentType.CONTACT,
+    "image": ContentType.IMAGE,
+    "audio": ContentType.AUDIO,
+    "video": ContentType.VIDEO,
+}
+_REFERRAL = {
+    "title": "Headline",
+    "body": "Body",
+    "sourceType": "SourceType",
+    "sourceId": "SourceId",
+    "sourceUrl": "SourceUrl",
+}
+_MOST_FILES = 20
+
+
+def twilio_to_canonical(payload: Any, channel_id: str) -> list[Event]:
+    def field(name: str) -> str:
+        return text_at(payload, name)
+
+    sid, status = field("MessageSid") or field("SmsSid"), field("MessageStatus") or field("SmsStatus")
+    if not sid:
+        return []
+    if status not in ("", "received", "receiving"):
+        return [_status(sid, _STATUSES[status], field("ErrorCode"))] if status in _STATUSES else []
+    media = tuple(
+        Media(
+            media_type=reading.bare_media_type(field(f"MediaContentType{n}")),
+            source={"url": field(f"MediaUrl{n}")},
+        )
+        for n in range(_MOST_FILES)
+        if field(f"MediaUrl{n}")
+    )
+    place = reading.location_part(field("Latitude"), field("Longitude"), field("Label"), field("Address"))
+    choice = field("ButtonText") or field("ListTitle")
+    if media:
+        kind = _BY_MEDIA_TYPE.get(media[0].media_type) or _BY_MEDIA_TYPE.get(
+            media[0].media_type.partition("/")[0]
+        )
+        kind = ContentType.STICKER if field("MessageType") == "sticker" else kind or ContentType.DOCUMENT
+    elif place or choice:
+        kind = ContentType.LOCATION if place else ContentType.INTERACTIVE
+    else:
+        kind = ContentType.TEXT if field("Body") else ContentType.UNSUPPORTED
+    facts = {
+        "choiceId": field("ButtonPayload") or field("ListId"),
+        "optOut": field("OptOutType"),
+        "forwarded": "true" in (field("Forwarded"), field("FrequentlyForwarded")) or None,
+        "referral": present({ours: field(f"Referral{theirs}") for ours, theirs in _REFERRAL.items()}),
+    }
+    quote = reading.quote_parts(field("OriginalRepliedMessageSid"))
+    message = CanonicalMessage(
+        provider=Provider.TWILIO,
+        channel_id=channel_id,
+        external_id=sid,
+        direction=Direction.INBOUND,
+        author_type=AuthorType.CONTACT,
+        content_type=kind,
+        text=choice or field("Body"),
+        parts=(*quote, *reading.metadata_parts("twilio", **facts), *filter(None, [place])),
+        media=media,
+        contact_name=field("ProfileName"),
+        identifiers=tuple(
+            filter(
+                None,
+                [read_address(field("From")), whatsapp_identifier(field("ExternalUserId"), prefix=WHATSAPP)],
+            )
+        ),
+        raw_payload=payload,
+    )
+    return [message]
+
+
+def read_address(address: str) -> Identifier | None:
+    if address.startswith(WHATSAPP):
+        return whatsapp_identifier(address.removeprefix(WHATSAPP), prefix=WHATSAPP)
+    # An SMS may come from a short code or a name. The id after "messenger:" is no phone number, and is kept whole.
+    number = re.sub(r"^rcs:(?=\+)", "", address)
+    return Identifier(IdentifierType.PHONE, number, address=address) if address else None
+
+
+def _status(sid: str, status: str, code: str) -> Event:
+    reason = meaning_of(code) or f"Twilio could not deliver it (error {code[:10] or 'unknown'})."
+    return MessageUpdate(
+        kind=UpdateKind.STATUS,
+        external_id=sid,
+        status=status,
+        text=reason * (status == DeliveryStatus.FAILED),
+    )

@@ -1,0 +1,196 @@
+"""WhatsApp through Meta's Cloud API."""
+
+import hashlib
+import hmac
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from django.http import HttpRequest
+from django.utils.crypto import constant_time_compare
+from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
+
+from channels_app.adapters import base, http
+from channels_app.adapters.config_fields import GeneratedSecret, HeaderValue, Word, other_base_url
+from channels_app.adapters.reading import count_at, dig, list_at, text_at
+from channels_app.adapters.waba.errors import detail_of, known_error
+from channels_app.adapters.waba.payloads import identifiers_in, values_for, waba_to_canonical
+from channels_app.adapters.waba.templates import Template, read_template
+from channels_app.canonical import Event
+from core import limits
+from core.errors import Invalid
+from core.payloads import REDACTED, parse_json
+from crm.identifiers import Identifier, IdentifierType
+from crm.phones import digits_of
+
+_META_FILE_HOSTS = (".fbsbx.com", ".facebook.com", ".whatsapp.net")
+# What WhatsApp shows or plays itself, up to a size. Anything else travels as a document.
+_KINDS = {
+    **dict.fromkeys(["image/jpeg", "image/png"], ("image", 5 * 10**6)),
+    **dict.fromkeys(["video/mp4", "video/3gpp"], ("video", 16 * 10**6)),
+    **dict.fromkeys(
+        ["audio/aac", "audio/amr", "audio/mpeg", "audio/mp4", "audio/ogg"], ("audio", 16 * 10**6)
+    ),
+}
+_ADDRESS = re.compile(
+    rb'"(?:wa_id|user_id|from|to|(?:from|to|recipient)_user_id|recipient_id)"\s*:\s*"([\w.]{1,140})"'
+)
+_MOST_TEMPLATE_PAGES = 30
+
+
+class WabaConfigSerializer(serializers.Serializer):
+    phoneNumberId = Word(label=_("Phone number id"))
+    businessAccountId = Word(label=_("WhatsApp Business account id"))
+    accessToken = HeaderValue(label=_("Access token"))
+    appSecret = HeaderValue(label=_("App secret"))
+    verifyToken = GeneratedSecret(label=_("Verify token"))
+    apiVersion = serializers.RegexField(r"^v\d+\.\d+\Z", label=_("API version"), default="v25.0")
+    baseUrl = other_base_url("https://graph.facebook.com")
+
+
+class WabaAdapter(base.Adapter):
+    config_serializer = WabaConfigSerializer
+    shares_webhooks = True
+    credential_keys = frozenset({"accessToken", "appSecret", "verifyToken"})
+    capabilities = base.Capabilities(
+        address_types=(IdentifierType.PHONE, IdentifierType.WHATSAPP_USER),
+        text_characters=4096,
+        caption_characters=1024,
+        has_window=True,
+        name_prefix="*{name}:*\n",
+    )
+
+    def handshake(self, config: base.Config, query: Mapping[str, Any]) -> str | None:
+        is_meta = constant_time_compare(query.get("hub.verify_token", ""), config["verifyToken"])
+        return query.get("hub.challenge", "") if is_meta and query.get("hub.mode") == "subscribe" else None
+
+    def verify(self, config: base.Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
+        given = request.headers.get("X-Hub-Signature-256", "")
+        if not re.fullmatch(r"sha256=[0-9a-f]{64}", given):
+            return False
+        return hmac.compare_digest(
+            given[7:], hmac.new(config["appSecret"].encode(), read_body(), hashlib.sha256).hexdigest()
+        )
+
+    def to_canonical(self, body: bytes, channel_id: str, settings: base.Config) -> list[Event]:
+        return waba_to_canonical(parse_json(body), channel_id, settings["phoneNumberId"])
+
+    def concerns(self, body: bytes, settings: base.Config) -> bool:
+        try:
+            return any(values_for(parse_json(body), settings["phoneNumberId"]))
+        except Invalid:
+            return False
+
+    def addresses_in(self, body: bytes) -> Iterable[Identifier]:
+        return identifiers_in(*(address.decode() for address in _ADDRESS.findall(body)))
+
+    def send(self, config: base.Config, message: base.OutgoingMessage) -> base.Receipt:
+        payload = {
+            "messaging_product": "whatsapp",
+            "recipient_type": "individual",
+            **_recipient(message.to),
+            **_content(config, message),
+            "biz_opaque_callback_data": message.id,
+        }
+        if message.quote:
+            payload["context"] = {"message_id": message.quote.external_id}
+        sent = _call(config, "POST", f"{config['phoneNumberId']}/messages", payload=payload)
+        external_id = text_at(next(iter(list_at(sent, "messages")), None), "id")
+        if not external_id:
+            raise base.OutcomeUnknown("The server answered without a message id. Check the base URL.")
+        contact = next(iter(list_at(sent, "contacts")), None)
+        return base.Receipt(
+            external_id, aliases=identifiers_in(text_at(contact, "wa_id"), text_at(contact, "user_id"))
+        )
+
+    def fetch_media(self, config: base.Config, source: dict[str, Any]) -> base.File:
+        found = _call(config, "GET", quote(source["id"], safe=""))
+        if (count_at(found, "file_size") or 0) > limits.FILE_BYTES:
+            raise base.FileGone("The file is over the limit of 50 MB.")
+        url = text_at(found, "url")
+        scheme, host, _port = origin = http.origin_of(url)
+        is_meta = origin == http.origin_of(config["baseUrl"]) or (
+            scheme == "https" and host.endswith(_META_FILE_HOSTS)
+        )
+        return http.download(url, _authorization(config) if is_meta else {})
+
+    def connect(self, config: base.Config, webhook_url: str, *, replace: bool) -> str:
+        _call(config, "GET", config["phoneNumberId"])
+        _call(config, "POST", f"{config['businessAccountId']}/subscribed_apps", payload={})
+        return "manual"  # The URL and the verify token are entered in the app's dashboard.
+
+    def templates(self, config: base.Config) -> list[Template]:
+        found: list[Template] = []
+        query = {"status": "APPROVED", "fields": "name,language,status,components", "limit": "200"}
+        for _page in range(_MOST_TEMPLATE_PAGES):
+            page = _call(config, "GET", f"{config['businessAccountId']}/message_templates?{urlencode(query)}")
+            found += filter(None, map(read_template, list_at(page, "data")))
+            if not dig(page, "paging", "next"):
+                break
+            query["after"] = text_at(page, "paging", "cursors", "after")
+        return found
+
+
+def _recipient(to: Identifier) -> dict[str, str]:
+    if to.type == IdentifierType.WHATSAPP_USER:
+        return {"recipient": to.value}  # In `to`, it would be accepted and never delivered.
+    return {
+        "to": to.address
+        if re.fullmatch(r"[0-9]+", to.address) and to.address[:2] == to.value[1:3]
+        else digits_of(to.value)
+    }
+
+
+def _content(config: base.Config, message: base.OutgoingMessage) -> dict[str, Any]:
+    if template := message.template:
+        named = {"name": template["name"], "language": {"code": template["language"]}}
+        return {"type": "template", "template": named | {"components": template["components"]}}
+    if not message.files:
+        return {"type": "text", "text": {"body": message.text, "preview_url": False}}
+    [file] = message.files
+    kind, most_bytes = _KINDS.get(file.media_type, ("document", 0))
+    if len(file.content) > most_bytes or (kind == "audio" and message.text):  # Audio has no caption.
+        kind = "document"
+    form = {"messaging_product": "whatsapp", "type": file.media_type}
+    try:
+        uploaded = _call(
+            config,
+            "POST",
+            f"{config['phoneNumberId']}/media",
+            form=form,
+            files={"file": file.upload},
+            seconds=http.FILE_SECONDS,
+        )
+    except base.OutcomeUnknown as error:
+        raise base.NotNow(str(error)) from None  # An upload alone reaches nobody.
+    media = {
+        "id": text_at(uploaded, "id"),
+        "caption": message.text,
+        "filename": file.upload[0] * (kind == "document"),
+    }
+    return {"type": kind, kind: {name: value for name, value in media.items() if value}}
+
+
+def _authorization(config: base.Config) -> dict[str, str]:
+    return {"Authorization": f"Bearer {config['accessToken']}"}
+
+
+def _call(config: base.Config, method: str, path: str, **options: Any) -> Any:
+    root = (
+        config["baseUrl"]
+        if re.search(r"/v\d+\.\d+$", config["baseUrl"])
+        else f"{config['baseUrl']}/{config['apiVersion']}"
+    )
+    answer = http.call(method, f"{root}/{path}", headers=_authorization(config), **options)
+    body = answer.json()
+    if 200 <= answer.status < 300:
+        return body
+    error = dig(body, "error")
+    known = known_error(error)
+    if isinstance(known, base.NotNow):
+        known.retry_after = answer.retry_after
+    elif known is None and dig(error, "is_transient") is True and answer.status < 500:
+        known = base.NotNow("Meta reports a passing fault.")
+    raise known or http.usual_error("Meta", answer, detail_of(error).replace(config["accessToken"], REDACTED))

@@ -1,0 +1,66 @@
+"""The web chat. It has no provider: the `widget` package takes its messages in, and shows its replies."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
+
+from channels_app.adapters import base
+from channels_app.adapters.config_fields import GeneratedSecret, WebUrl
+from channels_app.canonical import Event
+from core import limits
+from core.api.fields import Text
+from crm.identifiers import IdentifierType
+
+
+class Origin(WebUrl):
+    """Gives the spelling that browsers use, which is also safe in a content security policy."""
+
+    def to_internal_value(self, data: Any) -> str:
+        if data == "*":
+            return data
+        url = httpx.URL(super().to_internal_value(data))
+        if not re.fullmatch(r"[a-z0-9.-]+(:\d+)?", url.netloc.decode()):
+            raise serializers.ValidationError("Give a site's address, such as https://shop.example.com.")
+        return f"{url.scheme}://{url.netloc.decode()}"
+
+
+class WebConfigSerializer(serializers.Serializer):
+    allowedOrigins = serializers.ListField(
+        child=Origin(),
+        max_length=50,
+        default=list,
+        label=_("Sites that may show the chat"),
+        help_text=_("One to a line, such as https://shop.example.com, or * for any."),
+    )
+    greeting = Text(label=_("Greeting"), max_length=500, required=False)
+    identitySecret = GeneratedSecret(label=_("Identity secret"))
+
+
+class WebAdapter(base.Adapter):
+    config_serializer = WebConfigSerializer
+    credential_keys = frozenset({"identitySecret"})
+    capabilities = base.Capabilities(
+        address_types=(IdentifierType.VISITOR,),
+        text_characters=limits.TEXT_CHARACTERS,
+        files_per_message=10,
+        can_start=False,
+        name_prefix="",
+    )
+
+    def verify(self, config: base.Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
+        return False
+
+    def to_canonical(self, body: bytes, channel_id: str, settings: base.Config) -> list[Event]:
+        return []
+
+    def send(self, config: base.Config, message: base.OutgoingMessage) -> base.Receipt:
+        """The widget shows a reply once it counts as sent."""
+        return base.Receipt(message.id)
+
+    def connect(self, config: base.Config, webhook_url: str, *, replace: bool) -> str:
+        return "open"

@@ -1,0 +1,60 @@
+"""Hints to open pages that something has changed. They carry ids only, and a page then asks for what it may see.
+
+A NOTIFY inside every transaction would nearly halve the rate of writes, so hints go out after the commit, gathered.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable
+
+from django.core import signing
+from django.db import DatabaseError, connection, transaction
+
+logger = logging.getLogger(__name__)
+
+CHANNEL = "conversas_live"
+SALT = "conversas.live"
+
+_GATHER_SECONDS = 0.05
+# A payload of 8,000 bytes is refused.
+_HINTS_PER_NOTIFY = 90
+
+_waiting: set[str] = set()
+_guard = threading.Lock()
+
+
+def hint(topic: str, subject: str = "") -> None:
+    transaction.on_commit(lambda: _gather(f"{topic}:{subject}"), robust=True)
+
+
+def stream_url(topics: Iterable[str]) -> str:
+    """For a reader whose access has just been checked. It can be opened for a minute."""
+    return f"/live?{signing.dumps(list(topics), salt=SALT)}"
+
+
+def _gather(entry: str) -> None:
+    with _guard:
+        if not _waiting:
+            threading.Thread(target=_send_soon, daemon=True).start()
+        _waiting.add(entry)
+
+
+def _send_soon() -> None:
+    time.sleep(_GATHER_SECONDS)
+    with _guard:
+        entries = sorted(_waiting)
+        _waiting.clear()
+    payloads = [
+        " ".join(entries[start : start + _HINTS_PER_NOTIFY])
+        for start in range(0, len(entries), _HINTS_PER_NOTIFY)
+    ]
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT pg_notify(%s, payload) FROM unnest(%s::text[]) payload", [CHANNEL, payloads]
+            )
+    except DatabaseError:
+        logger.warning("A live hint was lost. Pages catch up when they next ask.")
+    finally:
+        connection.close()

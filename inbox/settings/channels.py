@@ -1,0 +1,155 @@
+"""Setting up a channel, and seeing whether it works."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST, require_safe
+
+from accounts.callers import access
+from accounts.models import Agent
+from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
+from channels_app import health
+from channels_app.adapters.base import ProviderError
+from channels_app.adapters.evolution.adapter import EvolutionAdapter
+from channels_app.adapters.registry import ADAPTERS, adapter_for
+from channels_app.api import ChannelChangeSerializer
+from channels_app.canonical import Provider
+from channels_app.journal import replay_delivery
+from channels_app.models import Channel, Delivery
+from channels_app.services import connect_channel, create_channel, update_channel
+from core.api.plumbing import validated
+from core.errors import Conflict, NotFound, ProviderTrouble
+from inbox.navigation import render_page
+from inbox.settings.channel_forms import boxes_for, read_config
+
+_KINDS = {
+    Provider.WEB: (
+        gettext_lazy("Web chat"),
+        gettext_lazy("A chat on your own site. It needs no account anywhere."),
+    ),
+    Provider.EVOLUTION: (
+        gettext_lazy("WhatsApp by Evolution"),
+        gettext_lazy("Any number, paired by QR code with your Evolution API server."),
+    ),
+    Provider.WABA: (gettext_lazy("WhatsApp Cloud API"), gettext_lazy("A number registered with Meta.")),
+    Provider.EMAIL: (
+        gettext_lazy("Email"),
+        gettext_lazy("A mailbox by IMAP and SMTP, or Postmark or Mailgun."),
+    ),
+    Provider.TELEGRAM: (gettext_lazy("Telegram"), gettext_lazy("A bot's private chats.")),
+    Provider.TWILIO: (gettext_lazy("Twilio"), gettext_lazy("SMS, MMS or WhatsApp.")),
+}
+_SHOWN_ONCE = ("webhookSecret", "verifyToken", "identitySecret")
+_LISTED_FAILURES = 20
+
+
+@get_or_post
+@admin_page
+def list_page(request: MemberRequest) -> HttpResponse:
+    provider = request.GET.get("provider", "")
+    if provider not in ADAPTERS:
+        channels = (
+            Channel.objects.filter(organization=request.caller.organization)
+            .select_related("agent")
+            .order_by("id")
+        )
+        return render_page(request, "settings/channels.html", {"channels": channels, "kinds": _KINDS.items()})
+    if request.method == "GET":
+        return render_page(request, "settings/channel.html", _form_context(request, provider, None))
+    channel = create_channel(provider=provider, **_read(request, provider))
+    boxes = {box.name: box for box in boxes_for(ADAPTERS[provider], None)}
+    made = [
+        (boxes[name].field.label, channel.credentials[name])
+        for name in _SHOWN_ONCE
+        if name in boxes and not request.POST.get(f"config.{name}")
+    ]
+    return render(request, "settings/channel.html#made", {"channel": channel, "secrets": made})
+
+
+@get_or_post
+@admin_page
+def channel_page(request: MemberRequest, channel_id: str) -> HttpResponse:
+    channel = _channel(request, channel_id)
+    deliveries = Delivery.objects.filter(channel=channel).defer("body", "mentions").order_by("-id")
+    if "replay" in request.POST:
+        replay_delivery(access(deliveries, request.caller.organization, request.POST.get("replay", "")))
+        return go_to(request, request.path, _("It is queued again."))
+    if request.method == "POST":
+        update_channel(channel, **_read(request, channel.provider if adapter_for(channel) else None))
+        return go_to(request, request.path, _("Saved."))
+    context = {
+        "last_delivery": deliveries.first(),
+        "failed": deliveries.filter(state=Delivery.State.FAILED)[:_LISTED_FAILURES],
+        "snippet": f'<script src="{settings.CONVERSAS_PUBLIC_URL}/widget.js" data-channel="{channel.pk}" async></script>',
+    }
+    return render_page(
+        request, "settings/channel.html", context | _form_context(request, channel.provider, channel)
+    )
+
+
+@require_POST
+@admin_page
+def connect(request: MemberRequest, channel_id: str) -> HttpResponse:
+    context: dict[str, Any] = {"channel": (channel := _channel(request, channel_id))}
+    try:
+        context["state"] = connect_channel(channel, replace="replace" in request.POST)
+    except (Conflict, ProviderTrouble) as refusal:
+        context["refusal"] = refusal
+    return render(request, "settings/channel.html#connection", context)
+
+
+@require_POST
+@admin_page
+def pair(request: MemberRequest, channel_id: str) -> HttpResponse:
+    channel = _channel(request, channel_id)
+    adapter = adapter_for(channel)
+    if not isinstance(adapter, EvolutionAdapter):
+        raise NotFound(_("This channel has no QR code."))
+    try:
+        context: dict[str, Any] = {
+            "picture": (picture := adapter.pairing_code(channel.config)),
+            "is_paired": picture is None,
+        }
+    except ProviderError as error:
+        context = {"trouble": str(error)}
+    if context.get("is_paired"):
+        health.set_problem(channel, receiving="", sending="")
+    return render(request, "settings/channel.html#pairing", {"channel": channel, **context})
+
+
+@require_safe
+@member_page
+def try_chat(request: MemberRequest, channel_id: str) -> HttpResponse:
+    channel = access(Channel.objects.filter(provider=Provider.WEB), request.caller.organization, channel_id)
+    return render(request, "settings/try_chat.html", {"channel": channel})
+
+
+def _channel(request: MemberRequest, channel_id: str) -> Channel:
+    return access(Channel.objects.all(), request.caller.organization, channel_id)
+
+
+def _form_context(request: MemberRequest, provider: str, channel: Channel | None) -> dict[str, Any]:
+    is_live = channel is None or adapter_for(channel)
+    return {
+        "channel": channel,
+        "provider": provider,
+        "kind": _KINDS[Provider(provider)][0] if provider in _KINDS else provider,
+        "boxes": boxes_for(ADAPTERS[provider], channel) if is_live else [],
+        "agents": Agent.objects.filter(organization=request.caller.organization).order_by("id"),
+    }
+
+
+def _read(request: MemberRequest, provider: str | None) -> dict[str, Any]:
+    form = request.POST
+    given = {
+        **{name: form.get(name, "").replace("\r\n", "\n") for name in ("name", "agentId", "signature")},
+        "showsOperatorName": "showsOperatorName" in form,
+        "config": read_config(ADAPTERS[provider], form) if provider else {},
+    }
+    data = validated(ChannelChangeSerializer, given)
+    agent = access(Agent.objects.all(), request.caller.organization, data.pop("agentId"), field="agentId")
+    return {**data, "agent": agent}

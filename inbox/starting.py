@@ -1,0 +1,73 @@
+"""Writing first, to a number or address."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.urls import reverse
+
+from accounts.callers import access
+from accounts.pages import MemberRequest, get_or_post, go_to, member_page
+from channels_app.adapters.registry import capabilities_of
+from channels_app.models import Channel
+from conversations.api.conversations import StartSerializer
+from conversations.api.messages import read_draft
+from conversations.replies import start_conversation
+from core.api.plumbing import validated
+from core.ids import new_id
+from core.payloads import clean_text
+from crm.leads import access_lead
+from inbox.composer import read_addresses, read_template_form, templates_context
+from inbox.navigation import render_page
+
+
+@get_or_post
+@member_page
+def new_page(request: MemberRequest) -> HttpResponse:
+    if request.method == "POST":
+        return _start(request)
+    organization = request.caller.organization
+    all_channels = Channel.objects.filter(organization=organization).select_related("agent").order_by("id")
+    usable = {each: able for each in all_channels if (able := capabilities_of(each)) and able.can_start}
+    channel = (
+        access(all_channels, organization, request.GET.get("channel", ""))
+        if "channel" in request.GET
+        else next(iter(usable), None)
+    )
+    context: dict[str, Any] = {"channels": list(usable), "key": new_id("key")}
+    if channel and channel in usable:
+        lead = access_lead(organization, request.GET.get("lead", "")) if "lead" in request.GET else None
+        held = (
+            [
+                x.value
+                for x in lead.ranked_identifiers
+                if not x.claimed and x.type == usable[channel].address_types[0]
+            ]
+            if lead
+            else []
+        )
+        context |= {
+            "channel": channel,
+            "lead": lead,
+            "to": next(iter(held), ""),
+            "capabilities": usable[channel],
+        }
+        context |= templates_context(channel) if usable[channel].has_window else {}
+    return render_page(request, "inbox/new.html", context)
+
+
+def _start(request: MemberRequest) -> HttpResponse:
+    form = request.POST
+    given = {
+        name: form.get(name, "").replace("\r\n", "\n")
+        for name in ("channelId", "to", "name", "text", "subject")
+    }
+    data = validated(StartSerializer, {**given, "cc": read_addresses(form.get("cc", ""))})
+    to, name = data.pop("to"), data.pop("name")
+    draft = read_draft(
+        request.caller, data | ({"template": read_template_form(form)} if "template" in form else {})
+    )
+    key = clean_text(form.get("key", ""))
+    message, _is_new = start_conversation(
+        request.caller, data["channel_id"], to, draft, name=name, request_key=key
+    )
+    return go_to(request, reverse("inbox:thread", args=[message.conversation_id]))

@@ -1,0 +1,61 @@
+// One item of the chat as elements. Everything goes in as text.
+export const words = JSON.parse(document.getElementById("words").textContent);
+
+export function element(tag, className, text = "", properties = {}) {
+  return Object.assign(document.createElement(tag), { className, textContent: text, dir: "auto", ...properties });
+}
+
+const link = (url, text) => element("a", "", text, { href: url, target: "_blank", rel: "noreferrer" });
+
+function prose(text) {
+  const paragraph = element("p", "text");
+  text.split(/(https?:\/\/[^\s<>"]*[^\s<>".,;:!?)\]'])/).forEach((piece, index) => paragraph.append(index % 2 ? link(piece, piece) : piece));
+  return paragraph;
+}
+
+function file(part) {
+  const anchor = link(part.url, part.filename || words.file);
+  const isOurs = part.url.startsWith("/");
+  if (isOurs && part.mediaType.startsWith("audio/")) return element("audio", "", "", { src: part.url, controls: true });
+  if (isOurs && part.type === "image") anchor.replaceChildren(element("img", "", "", { src: part.url, alt: anchor.textContent }));
+  return anchor;
+}
+
+function reasoning(part) {
+  const details = element("details", "soft");
+  details.append(element("summary", "", words.reasoning), prose(part.text));
+  return details;
+}
+
+const PARTS = {
+  image: file,
+  file,
+  reasoning,
+  "reply-to": (part) => part.text && element("blockquote", "soft", part.text),
+  location: (part) => link(`https://www.openstreetmap.org/?mlat=${part.latitude}&mlon=${part.longitude}`, part.name || words.location),
+  contact: (part) => prose([part.name, ...(part.phones ?? [])].join(" ")),
+  "source-url": (part) => link(part.url, part.title || part.url),
+  "source-document": (part) => element("p", "soft", part.title),
+  "tool-call": (part) => element("p", "soft", `${part.progressMessage || words.working}${{ partial: "…", result: " ✓", error: "" }[part.state]}`),
+  feedback: (part) => prose(`${"★".repeat(part.rating).padEnd(5, "☆")} ${part.comment ?? ""}`),
+  event: (part) => element("p", "soft", words[part.eventType]?.replace("{name}", () => part.target?.name ?? "")),
+};
+
+export function render(item) {
+  const side = item.type !== "message" ? "aside" : item.direction === "INBOUND" ? "mine" : "theirs";
+  const row = element("li", side, "", { id: item.id, dir: "" });
+  const body = element("div", item.type === "message" ? "bubble" : "");
+  const translation = item.parts.findLast((part) => part.type === "translation");
+  const text = item.deletedAt ? words.deleted : (translation?.text ?? item.text);
+  const parts = item.parts.map((part) => PARTS[part.type]?.(part)).filter(Boolean);
+  body.append(...parts.filter((part) => part.matches("blockquote")), ...(text ? [prose(text)] : []));
+  body.append(...parts.filter((part) => !part.matches("blockquote")));
+  row.append(body);
+  if (item.type === "message") {
+    const time = new Date(item.createdAt).toLocaleTimeString([], { timeStyle: "short" });
+    const author = item.author || (item.authorType === "AGENT" && words.assistant);
+    row.append(element("p", "soft", [author, time].filter(Boolean).join(" · ")));
+  }
+  row.dataset.revision = item.revision;
+  return row;
+}

@@ -1,0 +1,73 @@
+import json
+
+from tests.support.business import ok, refused, run_jobs
+from tests.support.stand_in import Answer
+
+
+def test_notes_of_the_samples(shop, telegram):
+    assert telegram.post("02").content == b""
+    telegram.deliver("01", "03", "04", "09", "10", "11")
+    run_jobs()
+    by_name = {thread["lead"]["name"].split()[0]: thread for thread in shop.threads()}
+    assert shop.texts(by_name["Marina"]["id"]) == ["Olá 👋 meu pedido 4471 ainda não chegou"]
+    first, second = shop.messages(by_name["Tobias"]["id"])
+    assert (
+        first["parts"][-1]["width"] == 1280 and first["parts"][0]["albumId"] == second["parts"][0]["albumId"]
+    )
+    assert shop.values(by_name["Dana"]["lead"]["id"]) == ["+12025550117", "7100000007"]
+    assert len(shop.values(by_name["Felix"]["lead"]["id"])) == 1
+    assert [call.json for call in telegram.calls if "answerCallbackQuery" in call.path] == [
+        {"callback_query_id": "3049426789012345678"}
+    ]
+
+
+def test_one_message_id_in_two_chats_is_two_messages(shop, telegram):
+    telegram.deliver("01", telegram.sample("01").replace(b"7100000001", b"7100000099"))
+    assert len(shop.all_messages()) == 2
+
+
+def test_sending_quotes_files_reactions_and_flood_control(shop, telegram):
+    thread = telegram.first_thread()
+    quote = {"type": "reply-to", "messageId": shop.messages(thread)[0]["id"]}
+    telegram.script = [Answer(429, {"parameters": {"retry_after": 31}})]
+    shop.reply(thread, "a_b <c>", parts=[quote])
+    shop.reply(thread, "Invoice", parts=[shop.upload("nota.pdf", b"%PDF", "application/pdf")])
+    assert run_jobs(rounds=2) == [31]
+    text, document = telegram.sent[1:]
+    assert text.json == {
+        "chat_id": 7100000001,
+        "text": "a_b <c>",
+        "reply_parameters": {"message_id": 41, "allow_sending_without_reply": True},
+    }
+    assert document.form == {
+        "chat_id": "7100000001",
+        "caption": "Invoice",
+        "document": ("nota.pdf", "application/pdf", b"%PDF"),
+    }
+    chat = json.loads(telegram.sample("01"))["message"]["chat"]
+    telegram.deliver(
+        {"message_reaction": {"chat": chat, "message_id": 9000, "new_reaction": [{"emoji": "👍"}]}}
+    )
+    assert shop.messages(thread)[1]["parts"][-1]["emoji"] == "👍"
+    refused(
+        shop.api.post("/api/conversations", {"channelId": telegram.id, "to": "7100000001", "text": "Hi"}), 409
+    )
+
+
+def test_file_that_is_too_big_is_given_up_at_once(shop, telegram):
+    telegram.script = [Answer(400, {"description": "Bad Request: file is too big"})]
+    telegram.deliver("06")
+    assert run_jobs() == []
+    assert shop.all_messages()[0]["parts"][0]["error"] == "Telegram gives bots no file over 20 MB."
+
+
+def test_connect_asks_before_replacing_a_webhook(shop, telegram):
+    telegram.webhook, path = "https://n8n.example/webhook/1", f"/api/channels/{telegram.id}/connect"
+    assert refused(shop.api.post(path), 409)["existingUrl"] == telegram.webhook
+    assert not any("setWebhook" in call.path for call in telegram.calls)
+    url = ok(shop.api.post(path, {"replace": True}))["webhookUrl"]
+    registered = telegram.calls[-1].json
+    assert (registered["url"], registered["secret_token"]) == (
+        url,
+        telegram.secrets[1],
+    ) and "message_reaction" in registered["allowed_updates"]

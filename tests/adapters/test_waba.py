@@ -1,0 +1,192 @@
+import json
+from datetime import timedelta
+
+from django.test import Client
+from django.utils import timezone
+
+from tests.support import lines
+from tests.support.business import ok, refused, run_jobs
+from tests.support.stand_in import HANG_UP, Answer, StandIn
+
+
+def payload(name, **changes):
+    """Written just now."""
+    data = json.loads(lines.Waba.sample(name))
+    value = data["entry"][0]["changes"][0]["value"]
+    (value.get("messages") or value["statuses"])[0] |= {
+        "timestamp": str(int(timezone.now().timestamp()) - 5),
+        **changes,
+    }
+    return data
+
+
+def test_handshake(waba):
+    query = {"hub.mode": "subscribe", "hub.verify_token": waba.secrets[2], "hub.challenge": "<b>1158"}
+    response = Client().get(waba.path, query)
+    assert (response.text, response["Content-Type"]) == ("<b>1158", "text/plain")
+    ok(Client().get(waba.path, query | {"hub.verify_token": "guess"}), 403)
+
+
+def test_notes_of_the_samples(shop, waba):
+    waba.deliver("17", "16", "04", "01", "02", "03")
+    [thread] = shop.threads()
+    first, echo, third = shop.messages(thread["id"])
+    assert shop.values(thread["lead"]["id"]) == ["+5511964208537", "BR.1408276539014427"]
+    assert first["deletedAt"] and third["text"] == "Perfeito, muito obrigada"
+    assert third["parts"][0] == {"type": "reply-to", "externalId": echo["externalId"]}
+    assert (echo["deliveryStatus"], echo["parts"][0]["emoji"], thread["aiPaused"]) == ("delivered", "❤️", True)
+    waba.deliver("07", "08", "09", "10", "12", "15")
+    run_jobs()
+    parts = json.dumps([each["parts"] for each in shop.all_messages()], ensure_ascii=False)
+    for kept in (
+        "factura nº 118.pdf",
+        '"latitude"',
+        "Jonas Couto",
+        "falar_atendente",
+        "Frete grátis",
+        "131051",
+        '"forwarded"',
+    ):
+        assert kept in parts
+    assert shop.leads(search="Jonas") == [] and waba.sent == []
+
+
+def test_batch_is_routed_by_phone_number_id_within_the_organization(shop, rival, waba):
+    sales = shop.add_agent()
+    shop.add_channel("WABA", waba.config | {"phoneNumberId": "222", "baseUrl": waba.url}, agent=sales)
+    shop.add_channel(
+        "WABA", waba.config | {"phoneNumberId": "222", "appSecret": "another app", "baseUrl": waba.url}
+    )
+    rival.add_channel("WABA", waba.config | {"phoneNumberId": "222", "baseUrl": waba.url})
+    batch = json.loads(waba.sample("14"))
+    batch["entry"][1]["changes"][0]["value"]["metadata"]["phone_number_id"] = "222"
+    waba.deliver(batch)
+    assert sorted((each["lead"]["name"], each["agentId"]) for each in shop.threads()) == [
+        ("Dana Whitlock", sales.pk),
+        ("Lauro Viana", shop.agent.pk),
+    ]
+    assert rival.threads() == []
+
+
+def test_replies_go_to_the_address_as_received(shop, waba):
+    for name in ("05", "06", "13"):
+        waba.deliver(payload(name))
+    for thread in shop.threads():
+        shop.reply(
+            thread["id"], parts=[{"type": "reply-to", "messageId": shop.messages(thread["id"])[0]["id"]}]
+        )
+    run_jobs()
+    assert {(call.json.get("to"), call.json.get("recipient")) for call in waba.sent} == {
+        ("554199630728", None),
+        ("5213318507942", None),
+        (None, "BR.2093418675520318"),
+    }
+    assert all(call.json["context"]["message_id"].startswith("wamid.") for call in waba.sent)
+
+
+def test_files_name_and_limits(shop, waba):
+    thread = waba.first_thread()
+    ok(shop.api.patch(f"/api/channels/{waba.id}", {"showsOperatorName": True}))
+    photo, voice = shop.upload("a.png", b"png", "image/png"), shop.upload("a.ogg", b"ogg", "audio/ogg")
+    for body in ({"text": "x" * 4097}, {"text": "x" * 1025, "parts": [photo]}, {"parts": [photo, voice]}):
+        refused(shop.api.post(f"/api/conversations/{thread}/messages", body), 400)
+    (
+        shop.reply(thread, "Look", parts=[photo]),
+        shop.reply(thread, "", parts=[voice]),
+        shop.reply(thread, "Hear", parts=[voice]),
+    )
+    ok(shop.browser().post(f"/api/conversations/{thread}/messages", {"text": "Hi"}, "application/json"), 201)
+    run_jobs()
+    assert [(call.json["type"], call.json[call.json["type"]]) for call in waba.sent] == [
+        ("image", {"id": "uploaded-1", "caption": "Look"}),
+        ("audio", {"id": "uploaded-1"}),
+        ("document", {"id": "uploaded-1", "caption": "Hear", "filename": "a.ogg"}),
+        ("text", {"body": "*Rafa:*\nHi", "preview_url": False}),
+    ]
+    assert waba.calls[0].form["file"] == ("a.png", "image/png", b"png")
+
+
+def test_outside_the_window_only_a_template_goes(shop, waba, monkeypatch):
+    waba.deliver(payload("01"))
+    thread = shop.threads()[0]["id"]
+    later = timezone.now() + timedelta(hours=23)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    shop.reply(thread)
+    later += timedelta(hours=1)
+    path = f"/api/conversations/{thread}"
+    ok(shop.api.post(f"{path}/feedback", {"rating": 5}), 201)
+    assert refused(shop.api.post(f"{path}/messages", {"text": "Late"}), 409)["code"] == "window_closed"
+    assert [each["name"] for each in shop.api.items(f"/api/channels/{waba.id}/templates")] == [
+        "order_update",
+        "named",
+    ]
+    template = {"name": "order_update", "language": "pt_BR", "parameters": ["48", "Paula", "hoje\ncedo"]}
+    refused(
+        shop.api.post(f"{path}/messages", {"template": template | {"parameters": []}}),
+        400,
+        "template.parameters",
+    )
+    assert shop.reply(thread, "", template=template)["text"] == "Pedido 48\nOlá Paula, chega hoje cedo."
+    start = {"channelId": waba.id, "to": "(21) 99876-5432", "name": "Caio"}
+    refused(shop.api.post("/api/conversations", start | {"text": "Hi"}), 409)
+    assert len(shop.leads()) == 1
+    ok(
+        shop.api.post("/api/conversations", start | {"template": {"name": "named", "parameters": ["Caio"]}}),
+        201,
+    )
+    run_jobs()
+    assert waba.sent[1].json["template"] == {
+        "name": "order_update",
+        "language": {"code": "pt_BR"},
+        "components": [
+            {"type": "header", "parameters": [{"type": "text", "text": "48"}]},
+            {
+                "type": "body",
+                "parameters": [{"type": "text", "text": "Paula"}, {"type": "text", "text": "hoje cedo"}],
+            },
+        ],
+    }
+    assert waba.sent[2].json["to"] == "5521998765432"
+    assert waba.sent[2].json["template"]["components"][0]["parameters"][0]["parameter_name"] == "first_name"
+
+
+def test_status_settles_a_send_without_answer_and_never_goes_back(shop, waba):
+    thread = waba.first_thread()
+    waba.script = [HANG_UP, Answer(400, {"error": {"code": 130429}})]
+    unanswered, throttled = shop.reply(thread), shop.reply(thread)
+    run_jobs(rounds=2)
+    for status in ("read", "sent", "delivered"):
+        waba.deliver(payload("04", id="wamid.late", status=status, biz_opaque_callback_data=unanswered["id"]))
+    for status in ("failed", "sent"):
+        waba.deliver(
+            payload(
+                "04",
+                id="wamid.9000",
+                status=status,
+                errors=[{"code": 131047}],
+                biz_opaque_callback_data=throttled["id"],
+            )
+        )
+    read, failed = shop.messages(thread)[1:]
+    assert (read["deliveryStatus"], failed["deliveryStatus"]) == ("read", "failed") and "24-hour" in failed[
+        "failureReason"
+    ]
+
+
+def test_changed_number_is_linked_and_a_group_message_stays_out(shop, waba):
+    waba.deliver(
+        "01", payload("03", type="system", system={"type": "user_changed_number", "wa_id": "5511955500001"})
+    )
+    waba.deliver(
+        payload("05", group_id="g1"),
+        payload("05", type="system", system={"type": "user_changed_number", "wa_id": "5511955500002"}),
+    )
+    [lead] = shop.leads()
+    assert "+5511955500001" in shop.values(lead["id"]) and len(shop.all_messages()) == 1
+
+
+def test_token_goes_only_to_metas_hosts(shop, waba):
+    with StandIn() as elsewhere:
+        waba.script = [Answer(200, {"url": f"{elsewhere.url}/file"})]
+        waba.deliver("05"), run_jobs()
+    assert [call.headers["Authorization"] for call in elsewhere.calls] == [None]

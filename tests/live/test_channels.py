@@ -1,0 +1,186 @@
+import json
+import re
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.business import ok, sample
+from tests.support.server import eventually
+from tests.support.stand_in import Answer, StandIn
+
+pytestmark = pytest.mark.xdist_group("live")
+MAIL = "ana@mail.example"
+
+
+def send(page, text):
+    page.get_by_label("Message", exact=True).fill(text)
+    page.get_by_role("button", name="Send", exact=True).click()
+
+
+def test_one_person_on_four_channels_has_one_thread(page, shop, whatsapp, evolution, twilio, telegram, mail):
+    ok(shop.api.patch(f"/api/channels/{mail.id}", {"config": {"smtp": {"security": "none"}}}))
+    mail.smtp.controller.SMTP_kwargs |= {"require_starttls": False, "auth_require_tls": False}
+    whatsapp.deliver("01")
+    [thread] = shop.threads()
+    phone = thread["lead"]["identifiers"][0]["value"][1:].encode()
+    twilio.deliver(twilio.sample("01").replace(b"12025550121", phone))
+    telegram.deliver(telegram.sample("09").replace(b"12025550117", phone))
+    page.goto(f"/inbox/{thread['id']}")
+    page.locator("#identify").click()
+    page.get_by_placeholder("Email").fill("alice.penhallow@birch.example")
+    page.get_by_role("button", name="Identify").click()
+    expect(page.locator("#panel")).to_contain_text("alice.penhallow@birch.example")
+    mail.deliver("01")
+    expect(page.locator(".message .channel")).to_have_count(4)
+    assert sorted(page.locator(".message .channel").all_inner_texts()) == [
+        "Email",
+        "Telegram",
+        "Twilio",
+        "WhatsApp",
+    ]
+    expect(page.locator("#route option").first).to_contain_text("Twilio")
+
+    for name, line in {
+        "Shop phone": evolution,
+        "Twilio": twilio,
+        "Telegram": telegram,
+        "Email": mail,
+    }.items():
+        page.get_by_label("Send by").select_option(
+            page.locator("#route option", has_text=name).first.get_attribute("value")
+        )
+        send(page, f"By {name}")
+        expect(page.locator(".message", has_text=f"By {name}").locator(".status")).to_have_text("Sent")
+        assert len(line.sent) == 1
+    assert len(shop.threads()) == 1 and mail.sent[0]["Subject"].startswith("Re: ")
+    original = page.locator(".message", has_text="Order 5120 was due")
+    original.hover()
+    original.get_by_role("button", name="Forward").click()
+    page.get_by_label("Forward to").fill("depot@hub.example")
+    send(page, "Please check")
+    assert eventually(lambda: mail.sent[1:])[0].recipients == ["depot@hub.example"]
+
+
+def test_closed_window_offers_templates(page, shop, waba):
+    waba.deliver("01")
+    page.goto(f"/inbox/{shop.threads()[0]['id']}")
+    expect(page.get_by_text("The 24-hour window is closed")).to_be_visible()
+    page.get_by_role("button", name="Send a template").click()
+    page.locator(".templates select").select_option("named en")
+    page.get_by_label("{{first_name}}").fill("Paula")
+    page.get_by_role("button", name="Send the template").click()
+    expect(page.locator(".message", has_text="Hi Paula").locator(".status")).to_have_text("Sent")
+    waba.deliver(re.sub(rb'"timestamp": "\d+"', b'"timestamp": null', waba.sample("03")))
+    expect(page.get_by_text("The 24-hour window closes in")).to_be_visible()
+
+
+def test_channel_is_set_up_on_its_page_and_a_disconnection_leads_to_the_qr_code(
+    page, shop, server, evolution
+):
+    evolution.webhook = {"url": "https://n8n.example/old", "enabled": True}
+    page.goto("/inbox")
+    page.get_by_role("link", name="Add a channel").click()
+    page.get_by_role("link", name="WhatsApp by Evolution").click()
+    for label, value in {
+        "Address of the Evolution": evolution.url,
+        "Instance": evolution.INSTANCE,
+        "API key": evolution.KEY,
+    }.items():
+        page.get_by_label(label).fill(value)
+    page.get_by_role("button", name="Add the channel").click()
+    page.get_by_role("link", name="Continue").click()
+    page.get_by_role("button", name="Connect").click()
+    expect(page.get_by_text("now points to https://n8n.example/old")).to_be_visible()
+    page.get_by_role("button", name="Replace it").click()
+    expect(page.get_by_text("Connected.")).to_be_visible()
+
+    webhook = evolution.calls[-1].json["webhook"]
+    page.goto("/inbox")
+    closed = sample("01") | {"event": "connection.update", "data": {"state": "close"}}
+    assert (
+        httpx.post(webhook["url"], json=closed, headers=webhook["headers"], trust_env=False).status_code
+        == 200
+    )
+    page.get_by_role("link", name="Fix it").click()
+    expect(page.get_by_alt_text("QR code")).to_be_visible()
+
+
+@pytest.fixture
+def visit(chromium, server, shop):
+    """Opens the chat on a site of another origin, in a browser of its own that keeps no cookie."""
+    with StandIn() as site:
+        channel = shop.add_channel("WEB", {"allowedOrigins": [site.url]})["id"]
+        tag = f'<!doctype html><meta name=viewport content="width=device-width"><script src="{server.url}/widget.js" data-channel="{channel}" async></script>'
+        site.answer = lambda call: Answer(200, tag.encode(), {"Content-Type": "text/html"})
+
+        def visit(**options):
+            tab = chromium.new_context(**options).new_page()
+            tab.set_default_timeout(60_000)
+            tab.on("pageerror", lambda error: site.faults.append(error))
+            tab.goto(site.url)
+            tab.get_by_role("button", name="Chat").click()
+            return tab, tab.frame_locator("iframe")
+
+        yield visit
+
+
+def introduce(chat, email):
+    chat.get_by_text("Leave your name").click()
+    chat.get_by_label("Email").fill(email)
+    chat.get_by_role("button", name="Save").click()
+    expect(chat.get_by_label("Email")).to_be_hidden()
+
+
+def test_visitors_chat_live_and_never_see_each_other(page, shop, visit, subscriber):
+    tab, first = visit()
+    page.goto("/inbox")
+    introduce(first, MAIL)
+    send(first, "My <b>secret</b> order")
+    page.locator(".row", has_text="secret").click()
+    send(page, "It ships today")
+    expect(first.get_by_text("It ships today")).to_be_visible()
+    expect(page.locator(".message", has_text="It ships today").locator(".status")).to_have_text("Read")
+    tab.reload()
+    tab.get_by_role("button", name="Chat").click()
+    expect(first.locator("#items .text")).to_have_text(["My <b>secret</b> order", "It ships today"])
+
+    [thread] = shop.threads()
+    _, second = visit(viewport={"width": 390, "height": 700})
+    introduce(second, MAIL)
+    send(second, "What did I order?")
+    other = eventually(
+        lambda: [each for each in shop.threads() if each != thread and each["id"] != thread["id"]]
+    )[0]
+    shop.merge(thread["lead"]["id"], other["lead"]["id"])
+    shop.change(thread["id"], aiPaused=False)
+    shop.subscribe(subscriber.url)
+    send(second, "Tell me")
+    request = eventually(lambda: subscriber.calls)[0].json["data"]
+    assert [each["text"] for each in request["context"]["messages"]] == ["What did I order?", "Tell me"]
+    assert "secret" not in json.dumps(request)
+    shop.reply(thread["id"], "I cannot say", inReplyTo=request["messageId"])
+    shop.change(thread["id"], state="resolved")
+    expect(second.locator("#items .text")).to_have_text(["What did I order?", "Tell me", "I cannot say"])
+    second.get_by_label("Rated 4 of 5").check()
+    second.get_by_role("button", name="Rate").click()
+    expect(page.get_by_label("Rated 4 of 5")).to_be_visible()
+    expect(first.locator("#items li")).to_have_count(2)
+
+    tab.evaluate("Conversas.reset()")
+    tab.get_by_role("button", name="Chat").click()
+    send(first, "A new visitor")
+    expect(first.locator("#items .text")).to_have_text(["A new visitor"])
+    assert tab.context.cookies() == []
+
+
+def test_stream_needs_a_ticket_and_tells_only_its_organization(page, server, shop):
+    assert httpx.get(f"{server.url}/live?forged", trust_env=False).status_code == 401
+    with httpx.stream(
+        "GET", server.url + shop.browser().get("/inbox/stream").text, timeout=60, trust_env=False
+    ) as stream:
+        events = (json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: "))
+        assert next(events) == [""]
+        type(shop)("Rival").ingest()
+        thread = shop.ingest().thread
+        assert next(events) == [thread]

@@ -1,0 +1,164 @@
+"""Real mail servers on loopback: aiosmtpd and Dovecot, both behind TLS from a throwaway authority."""
+
+import email
+import email.policy
+import functools
+import grp
+import os
+import pwd
+import shutil
+import socket
+import ssl
+import subprocess
+import tempfile
+from pathlib import Path
+
+import trustme
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from imapclient import IMAPClient
+
+from tests.support.server import eventually, free_port
+
+DOVECOT = Path("/usr/sbin/dovecot")
+PASSWORD = "the-mailbox-password"
+
+
+@functools.cache
+def certificate():
+    """For "localhost", from an authority that this process trusts from now on."""
+    authority = trustme.CA()
+    path = Path(os.environ["CONVERSAS_TEST_DIR"]) / f"authority-{os.getpid()}.pem"
+    authority.cert_pem.write_to_path(path)
+    os.environ["SSL_CERT_FILE"] = str(path)
+    return authority.issue_cert("localhost")
+
+
+class Smtp:
+    """`script` holds the next answers to DATA; None hangs up instead."""
+
+    def __init__(self):
+        self.mails, self.script, self.unknown = [], [], set()
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        certificate().configure_cert(tls)
+        self.controller = Controller(
+            self,
+            hostname="127.0.0.1",
+            port=free_port(),
+            server_hostname="localhost",
+            ready_timeout=60,
+            tls_context=tls,
+            require_starttls=True,
+            auth_required=True,
+            authenticator=lambda *given: AuthResult(
+                success=given[-1].password == PASSWORD.encode(), handled=False
+            ),
+        )
+        self.controller.start()
+        self.settings = {
+            "host": "localhost",
+            "port": self.controller.port,
+            "username": "support",
+            "password": PASSWORD,
+        }
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            return "550 5.1.1 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
+        mail.recipients, mail.raw = envelope.rcpt_tos, envelope.content
+        self.mails.append(mail)
+        answer = self.script.pop(0) if self.script else "250 OK"
+        if answer is None:
+            server.transport.abort()
+        return answer or "250 Unheard"
+
+    def close(self):
+        self.controller.stop()
+
+
+class Dovecot:
+    """Any user name works, and has an empty mailbox."""
+
+    def __init__(self):
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="conversas-dovecot-", dir="/tmp")), free_port()
+        user = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
+        group = grp.getgrgid(user.pw_gid).gr_name
+        certificate().private_key_and_cert_chain_pem.write_to_path(self.folder / "tls.pem")
+        (self.folder / "conf").write_text(f"""
+            base_dir = {self.folder}/run
+            state_dir = {self.folder}/state
+            log_path = {self.folder}/log
+            protocols = imap
+            listen = 127.0.0.1
+            ssl_cert = <{self.folder}/tls.pem
+            ssl_key = <{self.folder}/tls.pem
+            default_internal_user = {user.pw_name}
+            default_internal_group = {group}
+            default_login_user = {user.pw_name}
+            first_valid_uid = 1
+            auth_failure_delay = 0
+            mail_location = maildir:{self.folder}/mail/%u
+            passdb {{
+              driver = static
+              args = password={PASSWORD}
+            }}
+            userdb {{
+              driver = static
+              args = uid={user.pw_uid} gid={user.pw_gid} home={self.folder}/mail/%u
+            }}
+            namespace inbox {{
+              inbox = yes
+              mailbox Enviados {{
+                auto = create
+                special_use = \\Sent
+              }}
+            }}
+            service anvil {{
+              chroot =
+              unix_listener anvil-auth-penalty {{
+                mode = 0
+              }}
+            }}
+            service imap-login {{
+              chroot =
+              inet_listener imap {{
+                port = 0
+              }}
+              inet_listener imaps {{
+                port = {self.port}
+              }}
+            }}
+        """)
+        os.chown(self.folder, user.pw_uid, user.pw_gid)
+        as_user = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []} if os.getuid() == 0 else {}
+        self.process = subprocess.Popen([DOVECOT, "-F", "-c", self.folder / "conf"], **as_user)
+        eventually(self._listens)
+
+    def _listens(self):
+        assert self.process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def settings(self, user):
+        return {
+            "host": "localhost",
+            "port": self.port,
+            "security": "tls",
+            "username": user,
+            "password": PASSWORD,
+        }
+
+    def client(self, user):
+        client = IMAPClient("localhost", self.port)
+        client.login(user, PASSWORD)
+        return client
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait()
+        shutil.rmtree(self.folder, ignore_errors=True)

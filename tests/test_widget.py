@@ -1,0 +1,144 @@
+import hmac
+import uuid
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.utils import timezone
+
+from tests.support.business import ok, refused, run_jobs
+
+SITE, SECRET, MAIL = "https://shop.example", "the-identity-secret", "ana@mail.example"
+
+
+class Tab:
+    def __init__(self, channel, token=None, user=None):
+        self.path, self.token = f"/widget/{channel}", ""
+        signed = user and {
+            "id": user,
+            "signature": hmac.new(SECRET.encode(), user.encode(), "sha256").hexdigest(),
+        }
+        answer = ok(self.post("session", {"token": token, "user": signed}))
+        self.token, self.kept = answer["token"], answer["keep"]
+
+    @property
+    def client(self):
+        return Client(headers={"Authorization": f"Bearer {self.token}"})
+
+    def post(self, name, body, **options):
+        return self.client.post(f"{self.path}/{name}", body, "application/json", **options)
+
+    def say(self, text, status=200, **fields):
+        return ok(
+            self.client.post(f"{self.path}/messages", {"clientId": uuid.uuid4().hex, "text": text, **fields}),
+            status,
+        )
+
+    def items(self):
+        return ok(self.client.get(f"{self.path}/items"))["items"]
+
+    def texts(self):
+        return [item["text"] for item in self.items()]
+
+
+@pytest.fixture
+def chat(shop):
+    return shop.add_channel(
+        "WEB", {"allowedOrigins": ["HTTPS://Shop.Example/path"], "identitySecret": SECRET}
+    )["id"]
+
+
+def test_loader_is_small_and_only_allowed_sites_may_frame_or_call(shop, chat):
+    assert len(Client().get("/widget.js").content) < 5000
+    frame = Client().get(f"/widget/{chat}")
+    assert (
+        f"frame-ancestors 'self' {SITE}" in frame["Content-Security-Policy"]
+        and "X-Frame-Options" not in frame
+        and not frame.cookies
+    )
+    refused(Tab(chat).post("session", {}, headers={"Origin": "https://other.example"}), 403)
+    other = Tab(shop.add_channel("WEB", {})["id"])
+    other.token = Tab(chat).token
+    other.say("Hello", 401)
+
+
+def test_visitor_sees_only_what_is_meant_for_them(shop, chat):
+    tab = Tab(chat)
+    for _ in range(2):
+        tab.say("", clientId="same", file=SimpleUploadedFile("a.png", b"png", "image/png"))
+    [thread] = (each["id"] for each in shop.threads())
+    ok(shop.api.patch(f"/api/agents/{shop.agent.pk}", {"tools": {"stock": "customer_facing"}}))
+    call = {
+        "type": "tool-call",
+        "toolCallId": "1",
+        "toolName": "stock",
+        "state": "partial",
+        "input": "SECRET",
+        "progressMessage": "Looking",
+    }
+    ok(
+        shop.api.post(
+            f"/api/conversations/{thread}/timeline", {"type": "tool", "text": "SECRET", "parts": [call]}
+        ),
+        201,
+    )
+    shop.reply(thread, "SECRET", visibility="private")
+    reply = shop.reply(thread, "Hello")
+    assert len(tab.items()) == 2
+    run_jobs(), shop.change(thread, tags=["SECRET"], state="resolved")
+    photo, tool, answer, resolved = items = tab.items()
+    assert "SECRET" not in str(items) and Client().get(photo["parts"][0]["url"]).getvalue() == b"png"
+    assert (tool["parts"][0]["progressMessage"], answer["text"], resolved["parts"][0]["eventType"]) == (
+        "Looking",
+        "Hello",
+        "resolved",
+    )
+    ok(Tab(chat).post("read", {"ids": [reply["id"]]}))
+    assert shop.messages(thread)[-1]["deliveryStatus"] == "sent"
+    ok(tab.post("read", {"ids": [reply["id"]]})), ok(tab.post("feedback", {"rating": 5}))
+    assert (
+        shop.messages(thread)[-2]["deliveryStatus"] == "read"
+        and shop.threads()[0]["preview"] == "Rated 5 of 5"
+    )
+    refused(Tab(chat).client.get(f"{tab.path}/items", {"before": reply["id"]}), 404)
+
+
+def test_details_are_only_claimed(shop, chat):
+    ana, tab = shop.ingest("Private", by=MAIL), Tab(chat)
+    tab.say("Hi")
+    refused(tab.post("profile", {"phone": "12"}), 400)
+    ok(tab.post("profile", {"name": "Ana", "email": MAIL}))
+    thread = shop.threads()[0]
+    assert thread["lead"]["id"] != ana.lead and f"{MAIL}?" in shop.values(thread["lead"]["id"])
+    assert (
+        shop.events(thread["id"]) == ["visitor_identified"]
+        and len(shop.suggestions()) == 1
+        and tab.texts() == ["Hi"]
+    )
+
+
+def test_signed_user_is_confirmed_and_another_user_starts_anew(shop, chat):
+    customer, anonymous = shop.ingest("By WhatsApp", by=["+5511987654321", "EXTERNAL:42"]), Tab(chat)
+    anonymous.say("Before signing in")
+    refused(anonymous.post("session", {"user": {"id": "42", "signature": "0" * 64}}), 401, "signature")
+    signed = Tab(chat, anonymous.kept, user="42")
+    signed.say("After")
+    assert shop.texts(customer.thread) == ["By WhatsApp", "Before signing in", "After"]
+    assert signed.texts() == ["Before signing in", "After"] and Tab(chat, user="42").texts() == ["After"]
+    assert Tab(chat, signed.kept).texts() == ["Before signing in"] and Tab(chat, signed.token).texts() == []
+    other = Tab(chat, signed.kept, user="43")
+    other.say("Someone else")
+    assert other.texts() == ["Someone else"] and len(shop.threads()) == 2
+
+
+def test_limits(chat, monkeypatch):
+    now, tab = timezone.now(), Tab(chat)
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    monkeypatch.setattr("core.limits.VISITOR_MESSAGES", 4)
+    monkeypatch.setattr("core.limits.VISITOR_FILE_BYTES", 20_000)
+    (
+        tab.say("", 400),
+        tab.say("x" * 10_001, 400),
+        tab.say("", 413, file=SimpleUploadedFile("a", b"x" * 20_001)),
+    )
+    tab.say("Fourth"), tab.say("Fifth", 429), Tab(chat).say("Another visitor")

@@ -1,0 +1,124 @@
+"""What a visitor sees and does. Items are selected by visitor, and never by lead or thread."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from accounts.callers import Actor, access
+from channels_app.canonical import AuthorType, CanonicalMessage, DeliveryStatus, Direction, Provider
+from channels_app.models import Channel
+from conversations.api.shapes import serialize_items
+from conversations.events import CONTACT, EventLog
+from conversations.feedback import record_feedback
+from conversations.identity import announce, identify
+from conversations.ingest import ingest_message
+from conversations.reading import page_backward
+from conversations.threads import lock_item, lock_thread, save_change
+from core import limits
+from core.errors import Conflict
+from core.transactions import restartable
+from crm.history import Cause
+from crm.identifiers import IdentifierType
+from timeline import files
+from timeline.changes import advance_status
+from timeline.events import EventType
+from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Attachment, Item, Visibility
+from timeline.parts import FILE_TYPES, Part, own_file_id
+from timeline.projection import Audience
+from timeline.serving import signed_url
+from widget.visitors import Visitor
+
+_GONE_OUT = ("", DeliveryStatus.SENT, DeliveryStatus.DELIVERED, DeliveryStatus.READ)
+
+
+def own_items(channel: Channel, visitor: Visitor) -> QuerySet[Item]:
+    return Item.objects.defer("search").filter(
+        organization=channel.organization_id,
+        channel=channel,
+        identifier_type=IdentifierType.VISITOR,
+        identifier_value__in=visitor.ids,
+        visibility=Visibility.PUBLIC,
+        delivery_status__in=_GONE_OUT,
+    )
+
+
+def history(channel: Channel, visitor: Visitor, before_id: str | None) -> dict[str, Any]:
+    rows = own_items(channel, visitor)
+    before = access(rows, channel.organization, before_id, field="before") if before_id else None
+    page = page_backward(rows.select_related("user"), before, limits.DEFAULT_PAGE_ROWS)
+    by_id = {item.pk: item for item in page.items}
+    shown = serialize_items(page.items, Audience.named("visitor", channel.agent))
+    for entry in shown:
+        item = by_id[entry["id"]]
+        entry |= {
+            "author": item.user.display_name if item.user else "",
+            "revision": item.revision or 0,
+            "unread": item.delivery_status == DeliveryStatus.SENT,
+            "clientId": item.external_id.partition(":")[2] if item.direction == Direction.INBOUND else "",
+            "parts": [_with_link(part) for part in entry["parts"]],
+        }
+    return {"items": shown, "nextCursor": page.next_cursor}
+
+
+def say(channel: Channel, visitor: Visitor, client_id: str, text: str, parts: Sequence[Part]) -> str | None:
+    uploads = [Attachment(media_type=part["mediaType"]) for part in parts]
+    message = CanonicalMessage(
+        provider=Provider.WEB,
+        channel_id=channel.pk,
+        external_id=f"{visitor.id}:{client_id}",
+        direction=Direction.INBOUND,
+        author_type=AuthorType.CONTACT,
+        content_type=files.content_type_of(uploads),
+        text=text,
+        parts=tuple(parts),
+        contact_name=visitor.name,
+        identifiers=visitor.identifiers,
+    )
+    return ingest_message(channel, message).message_id
+
+
+@restartable
+def introduce(channel: Channel, visitor: Visitor) -> None:
+    """Before the first message there is no contact yet; the token carries the details until then."""
+    if not own_items(channel, visitor).exists():
+        return
+    cause = Cause(Actor("channel", channel.pk), {"provider": channel.provider, "channelId": channel.pk})
+    resolution = identify(channel.organization, visitor.identifiers, cause, name=visitor.name)
+    if resolution and resolution.changes:
+        announce(resolution.changes)
+        log = EventLog(lock_thread(resolution.lead, channel.agent_id), CONTACT)
+        log.note(EventType.VISITOR_IDENTIFIED)
+        log.commit()
+
+
+def mark_seen(channel: Channel, visitor: Visitor, item_ids: list[str]) -> None:
+    unseen = own_items(channel, visitor).filter(pk__in=item_ids, delivery_status=DeliveryStatus.SENT)
+    for item_id in unseen.values_list("id", flat=True):
+        _mark_seen(item_id)
+
+
+def rate(channel: Channel, visitor: Visitor, rating: int, comment: str) -> None:
+    last = own_items(channel, visitor).filter(PUBLIC_MESSAGE).order_by(*THREAD_ORDER).last()
+    if last is None or last.conversation_id is None:
+        raise Conflict(_("There is no conversation to rate yet."), code="nothing_to_rate")
+    record_feedback(
+        channel.organization,
+        last.conversation_id,
+        rating=rating,
+        comment=comment,
+        visitor=last.identifier_value,
+    )
+
+
+@restartable
+def _mark_seen(item_id: str) -> None:
+    item = lock_item(item_id)
+    if advance_status(item, DeliveryStatus.READ):
+        save_change(item)
+
+
+def _with_link(part: Part) -> Part:
+    file_id = own_file_id(part) if part["type"] in FILE_TYPES else None
+    return part | {"url": signed_url(file_id, absolute=False)} if file_id else part

@@ -1,0 +1,234 @@
+"""The chat's own routes. Only the frame calls them, with the visitor's token."""
+
+import functools
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from allauth.account.adapter import get_adapter
+from django.conf import settings
+from django.contrib.staticfiles import finders
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import cache_control, never_cache
+from django.views.decorators.clickjacking import xframe_options_exempt
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST, require_safe
+from django_scopes import scope, scopes_disabled
+from rest_framework import serializers
+
+from channels_app.canonical import Provider
+from channels_app.models import Channel
+from conversations.threads import visitor_topic
+from core import limits, live, rates
+from core.api.fields import Count, Id, Text
+from core.api.plumbing import validated
+from core.bodies import admit_body, takes_large_body
+from core.errors import Forbidden, Invalid, NotFound, Unauthorized
+from core.payloads import parse_json
+from crm.identifiers import Identifier, IdentifierType, read_typed
+from timeline.files import store_upload
+from widget import chat
+from widget.visitors import Visitor, new_visitor, read_token, sign_in
+
+_OPTIONAL: dict[str, Any] = {"default": "", "allow_blank": True, "allow_null": True}
+
+
+class ProfileSerializer(serializers.Serializer):
+    name = Text(max_length=limits.NAME_CHARACTERS, **_OPTIONAL)
+    email = Text(max_length=254, **_OPTIONAL)
+    phone = Text(max_length=40, **_OPTIONAL)
+
+
+class UserSerializer(ProfileSerializer):
+    id = Text(max_length=limits.IDENTIFIER_CHARACTERS, trim_whitespace=False)
+    signature = Text(max_length=200)
+
+
+class SessionSerializer(serializers.Serializer):
+    token = Text(max_length=4000, **_OPTIONAL)
+    user = UserSerializer(default=None, allow_null=True)
+
+
+class SayingSerializer(serializers.Serializer):
+    clientId = serializers.RegexField(r"^[\w-]{1,64}\Z")
+    text = Text(max_length=limits.VISITOR_CHARACTERS, default="", allow_blank=True)
+    file = serializers.FileField(required=False)
+
+
+class SeenSerializer(serializers.Serializer):
+    ids = serializers.ListField(child=Id(), max_length=limits.PAGE_ROWS)
+
+
+class RatingSerializer(serializers.Serializer):
+    rating = Count(min_value=1, max_value=5)
+    comment = Text(max_length=2000, default="", allow_blank=True)
+
+
+def _channel(channel_id: str) -> Channel:
+    with scopes_disabled():  # The channel is what names the tenant.
+        rows = Channel.objects.filter(pk=channel_id, provider=Provider.WEB).exclude(
+            mode=Channel.Mode.RECEIVE_ONLY
+        )
+        channel = rows.select_related("organization", "agent").first()
+    if channel is None:
+        raise NotFound("No such chat.")
+    return channel
+
+
+def _origins(channel: Channel) -> list[str]:
+    return channel.public_config.get("allowedOrigins", [])
+
+
+def chat_route(view: Callable[[HttpRequest, Channel], Any]) -> Callable[..., HttpResponse]:
+    @csrf_exempt  # No cookie is read, so there is nothing to forge.
+    @never_cache
+    @functools.wraps(view)
+    def run(request: HttpRequest, channel_id: str) -> HttpResponse:
+        channel, origin = _channel(channel_id), request.headers.get("Origin")
+        is_hub = origin in (None, settings.CONVERSAS_PUBLIC_URL, f"{request.scheme}://{request.get_host()}")
+        if not is_hub and not {origin, "*"} & {*_origins(channel)}:
+            raise Forbidden("This site is not among the chat's allowed origins.")
+        address = get_adapter(request).get_client_ip(request)
+        most = (
+            limits.VISITOR_WRITES_PER_ADDRESS
+            if request.method == "POST"
+            else limits.VISITOR_READS_PER_ADDRESS
+        )
+        rates.spend(channel.pk, address, request.method or "", per_minute=most)
+        with scope(organization=channel.organization_id):
+            return JsonResponse(view(request, channel) or {})
+
+    return run
+
+
+def _visitor(request: HttpRequest, channel: Channel) -> Visitor:
+    return read_token(channel, request.headers.get("Authorization", "").removeprefix("Bearer "))
+
+
+def _json(serializer: type[serializers.Serializer], request: HttpRequest) -> dict[str, Any]:
+    given = parse_json(request.body or b"{}")
+    if not isinstance(given, dict):
+        raise Invalid("The body must be a JSON object.")
+    return validated(serializer, given)
+
+
+@require_safe
+@cache_control(max_age=3600, public=True)
+def loader(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(
+        Path(str(finders.find("widget/loader.js"))).read_bytes(),
+        content_type="text/javascript; charset=utf-8",
+    )
+
+
+@require_safe
+@never_cache
+@xframe_options_exempt
+def frame(request: HttpRequest, channel_id: str) -> HttpResponse:
+    channel = _channel(channel_id)
+    words = {
+        "file": _("File"),
+        "location": _("Location"),
+        "reasoning": _("Reasoning"),
+        "working": _("Working on it"),
+        "assistant": _("AI assistant"),
+        "deleted": _("This message was deleted."),
+        "participant_joined": _("{name} joined"),
+        "participant_left": _("{name} left"),
+        "resolved": _("The conversation was resolved"),
+        "reopened": _("The conversation was reopened"),
+        "sending": _("Sending"),
+        "retry": _("Not sent. Try again"),
+        "offline": _("The connection is down. Try again in a moment."),
+    }
+    context = {"channel": channel, "words": words, "most_characters": limits.VISITOR_CHARACTERS}
+    response = render(request, "widget/frame.html", context)
+    # The browser enforces this, and the frame talks to nobody but the page that holds it.
+    response._csp_replace = {"frame-ancestors": ["'self'", *_origins(channel)]}  # type: ignore[attr-defined]
+    return response
+
+
+@require_POST
+@chat_route
+def session(request: HttpRequest, channel: Channel) -> dict[str, Any]:
+    """`keep` is for the browser to store. It never vouches for a user, since the site does that on each page."""
+    data, anonymous = _json(SessionSerializer, request), new_visitor()
+    with suppress(Unauthorized):
+        stored = read_token(channel, data["token"] or "")
+        anonymous = anonymous if stored.user_id else stored
+    visitor = anonymous
+    if user := data["user"]:
+        visitor = sign_in(channel, anonymous, user["id"], user["signature"])
+        visitor = replace(visitor, **{name: user[name] for name in ("name", "email", "phone") if user[name]})
+        chat.introduce(channel, visitor)
+    return _describe(channel, visitor) | {"keep": anonymous.token(channel)}
+
+
+@require_POST
+@chat_route
+def profile(request: HttpRequest, channel: Channel) -> dict[str, Any]:
+    visitor, given = _visitor(request, channel), _json(ProfileSerializer, request)
+    rates.spend(visitor.id, "profile", per_minute=5)
+    for name, kind in (("email", IdentifierType.EMAIL), ("phone", IdentifierType.PHONE)):
+        if given[name]:
+            given[name] = read_typed(Identifier(kind, given[name]), channel.organization.region).value
+    visitor = replace(visitor, **{name: value or "" for name, value in given.items()})
+    chat.introduce(channel, visitor)
+    return _describe(channel, visitor) | ({} if visitor.user_id else {"keep": visitor.token(channel)})
+
+
+def _describe(channel: Channel, visitor: Visitor) -> dict[str, Any]:
+    known = {"name": visitor.name, "email": visitor.email, "phone": visitor.phone}
+    return {"token": visitor.token(channel), "visitorId": visitor.id, "profile": known}
+
+
+@require_safe
+@chat_route
+def items(request: HttpRequest, channel: Channel) -> dict[str, Any]:
+    return chat.history(channel, _visitor(request, channel), request.GET.get("before"))
+
+
+@takes_large_body
+@require_POST
+@chat_route
+def say(request: HttpRequest, channel: Channel) -> dict[str, Any]:
+    visitor = _visitor(request, channel)
+    rates.spend(visitor.id, "say", per_minute=limits.VISITOR_MESSAGES)
+    admit_body(request, limits.VISITOR_FILE_BYTES)
+    data = validated(SayingSerializer, request.POST.dict() | request.FILES.dict())
+    parts = []
+    if upload := data.get("file"):
+        rates.spend(
+            channel.pk,
+            get_adapter(request).get_client_ip(request),
+            "files",
+            per_minute=limits.VISITOR_FILES_PER_ADDRESS,
+        )
+        parts.append(store_upload(channel.organization, upload, upload.content_type))
+    elif not data["text"]:
+        raise Invalid(_("Write a message or attach a file."), field="text")
+    return {"id": chat.say(channel, visitor, data["clientId"], data["text"].replace("\r\n", "\n"), parts)}
+
+
+@require_POST
+@chat_route
+def read(request: HttpRequest, channel: Channel) -> None:
+    chat.mark_seen(channel, _visitor(request, channel), _json(SeenSerializer, request)["ids"])
+
+
+@require_POST
+@chat_route
+def rate(request: HttpRequest, channel: Channel) -> None:
+    chat.rate(channel, _visitor(request, channel), **_json(RatingSerializer, request))
+
+
+@require_safe
+@chat_route
+def stream(request: HttpRequest, channel: Channel) -> dict[str, Any]:
+    return {
+        "url": live.stream_url(visitor_topic(channel.pk, each) for each in _visitor(request, channel).ids)
+    }

@@ -1,0 +1,78 @@
+"""Who is chatting. A visitor is a signed token that their browser keeps; no cookie and no row stands behind it."""
+
+import hmac
+import secrets
+from dataclasses import asdict, dataclass, replace
+
+from django.core import signing
+from django.utils.crypto import constant_time_compare
+
+from channels_app.models import Channel
+from core.errors import Unauthorized
+from core.transactions import digest
+from crm.identifiers import Identifier, IdentifierType, identifier_key, is_placeholder
+from crm.leads import owner_of
+
+# The site vouches for its user anew on every page, so such a token need not last.
+_SIGNED_IN_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Visitor:
+    id: str
+    # The site's own id for its user, who had `earlier_id` before signing in.
+    user_id: str = ""
+    earlier_id: str = ""
+    # Only claimed.
+    name: str = ""
+    email: str = ""
+    phone: str = ""
+
+    @property
+    def ids(self) -> list[str]:
+        return [each for each in (self.id, self.earlier_id) if each]
+
+    @property
+    def identifiers(self) -> tuple[Identifier, ...]:
+        found = [
+            *(Identifier(IdentifierType.VISITOR, each) for each in self.ids),
+            Identifier(IdentifierType.EXTERNAL, self.user_id),
+            Identifier(IdentifierType.EMAIL, self.email, claimed=True),
+            Identifier(IdentifierType.PHONE, self.phone, claimed=True),
+        ]
+        return tuple(each for each in found if each.value)
+
+    def token(self, channel: Channel) -> str:
+        return signing.dumps(asdict(self), salt=_salt(channel))
+
+
+def new_visitor() -> Visitor:
+    return Visitor("v" + secrets.token_hex(8))
+
+
+def read_token(channel: Channel, token: str) -> Visitor:
+    try:
+        visitor = Visitor(**signing.loads(token, salt=_salt(channel)))
+        if visitor.user_id:
+            signing.loads(token, salt=_salt(channel), max_age=_SIGNED_IN_SECONDS)
+    except signing.BadSignature:
+        raise Unauthorized("This chat has ended. Reload the page.") from None
+    return visitor
+
+
+def sign_in(channel: Channel, anonymous: Visitor, user_id: str, signature: str) -> Visitor:
+    """The same user is the same visitor in every browser. What they wrote here before signing in stays theirs."""
+    secret = channel.config.get("identitySecret", "")
+    expected = hmac.new(secret.encode(), user_id.encode(), "sha256").hexdigest()
+    if not secret or not constant_time_compare(signature.lower(), expected) or is_placeholder(user_id):
+        raise Unauthorized("The signature is not that of this user's id.", field="signature")
+    owner = owner_of(channel.organization_id, identifier_key(IdentifierType.VISITOR, anonymous.id))
+    others = owner.identifiers.filter(type=IdentifierType.EXTERNAL).exclude(value=user_id) if owner else None
+    if others:  # The browser was last somebody else's.
+        anonymous, owner = new_visitor(), None
+    own_id = "u" + digest(channel.pk, user_id).hex[:24]
+    return replace(anonymous, id=own_id, user_id=user_id, earlier_id=anonymous.id if owner else "")
+
+
+def _salt(channel: Channel) -> str:
+    return f"conversas.visitor.{channel.pk}"
