@@ -84,7 +84,7 @@ def test_echo_and_status_that_beat_the_answer_wait_for_it(evolution):
         (Answer(400, {"response": {"message": [{"exists": False}]}}), "failed", "not on WhatsApp"),
         (Answer(401), "failed", "API key"),
         (Answer(404), "failed", "instance"),
-        (Answer(302, headers={"Location": "/elsewhere"}), "failed", "redirects"),
+        (Answer(302, headers={"Location": "/elsewhere"}), "failed", "final address"),
         (Answer(500), "unknown", "500"),
         (Answer(400, {"response": {"message": ["Error: Timed Out"]}}), "unknown", "in time"),
         (Answer(200, b"<html>"), "unknown", "message id"),

@@ -152,7 +152,7 @@ def test_delivery_that_cannot_be_stored_gets_503(whatsapp, monkeypatch):
     def fail(*arguments):
         raise OperationalError
 
-    monkeypatch.setattr(intake, "record_delivery", fail)
+    monkeypatch.setattr("conversations.webhooks.record_delivery", fail)
     refused(whatsapp.post(sample("01")), 503)
 
 

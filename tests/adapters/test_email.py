@@ -204,7 +204,8 @@ def test_forward_goes_to_a_third_person_and_replies_still_go_to_the_contact(shop
 
 
 def test_html_is_sanitised_and_remote_images_wait_to_be_asked_for(shop, mail):
-    html = '<p onclick=x() style="background:url(//t.example/a)">Hi<script>x()</script><img src="https://t.example/p.gif"><a href="javascript:x()">a</a><form action=/x>'
+    html = '<p onclick=x() style="background:url(//t.example/a)">Hi<script>x()</script>'
+    html += '<img src="https://t.example/p.gif"><a href="javascript:x()">a</a><form action=/x>'
     mail.deliver("07", letter(html, HTML))
     hostile, inline = shop.all_messages()
     browser = shop.browser()

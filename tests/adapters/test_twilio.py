@@ -20,6 +20,7 @@ def test_sms_and_whatsapp_replies_and_their_statuses(shop, twilio):
     twilio.deliver(
         "01", "03", "08", twilio.sample("04").replace(b"whatsapp%3A%2B12025550124", b"whatsapp%3AUS.1234abc")
     )
+    run_jobs()  # The voice note is fetched.
     no_phone, by_whatsapp, by_sms = (each["id"] for each in shop.threads())
     twilio.script = [Answer(201, {"sid": "SM34fdc032db347461a2ceba0653393769"})]
     shop.reply(by_whatsapp), shop.reply(no_phone)

@@ -12,6 +12,7 @@ from django.db import connection
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.business import Business
+from tests.support.mail_servers import certificate
 from tests.support.server import Server
 
 ROOT = Path(__file__).parents[2]
@@ -35,6 +36,7 @@ def server():
     ) as admin:
         admin.execute(f"CREATE DATABASE {name}")
     url = f"postgresql://{database['USER']}@{quote(database['HOST'], safe='')}/{name}"
+    certificate()  # So that the server trusts the mail servers that tests start.
     env = os.environ | {
         "DATABASE_URL": url,
         "DJANGO_SETTINGS_MODULE": "tests.settings",

@@ -5,7 +5,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.business import ok, sample
+from tests.support.business import sample
 from tests.support.server import eventually
 from tests.support.stand_in import Answer, StandIn
 
@@ -19,8 +19,6 @@ def send(page, text):
 
 
 def test_one_person_on_four_channels_has_one_thread(page, shop, whatsapp, evolution, twilio, telegram, mail):
-    ok(shop.api.patch(f"/api/channels/{mail.id}", {"config": {"smtp": {"security": "none"}}}))
-    mail.smtp.controller.SMTP_kwargs |= {"require_starttls": False, "auth_require_tls": False}
     whatsapp.deliver("01")
     [thread] = shop.threads()
     phone = thread["lead"]["identifiers"][0]["value"][1:].encode()
@@ -111,7 +109,8 @@ def visit(chromium, server, shop):
     """Opens the chat on a site of another origin, in a browser of its own that keeps no cookie."""
     with StandIn() as site:
         channel = shop.add_channel("WEB", {"allowedOrigins": [site.url]})["id"]
-        tag = f'<!doctype html><meta name=viewport content="width=device-width"><script src="{server.url}/widget.js" data-channel="{channel}" async></script>'
+        tag = '<!doctype html><meta name=viewport content="width=device-width">'
+        tag += f'<script src="{server.url}/widget.js" data-channel="{channel}" async></script>'
         site.answer = lambda call: Answer(200, tag.encode(), {"Content-Type": "text/html"})
 
         def visit(**options):

@@ -221,13 +221,15 @@ def run_jobs(rounds=1):
                 context = (
                     [SimpleNamespace(job=SimpleNamespace(attempts=attempts))] if task.pass_context else []
                 )
+                cursor.execute("UPDATE procrastinate_jobs SET status = 'doing' WHERE id = %s", [last])
                 try:
                     task.func(*context, **json.loads(arguments))
                 except TryLater as later:
                     delays.append(later.seconds)
                     blocked.add(lock)
                     cursor.execute(
-                        "UPDATE procrastinate_jobs SET attempts = attempts + 1 WHERE id = %s", [last]
+                        "UPDATE procrastinate_jobs SET attempts = attempts + 1, status = 'todo' WHERE id = %s",
+                        [last],
                     )
                 else:
                     cursor.execute("DELETE FROM procrastinate_jobs WHERE id = %s", [last])
