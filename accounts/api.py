@@ -97,11 +97,15 @@ class TokensView(AdminView):
 
     @extend_schema(summary="Make an API token", request=TokenSerializer, responses={201: NewTokenSerializer})
     def post(self, request: Request) -> Response:
-        data = validated(TokenSerializer, request.data)
-        organization, agent_id = self.caller.organization, data.pop("agent_id")
-        agent = access(Agent.objects.all(), organization, agent_id, field="agentId") if agent_id else None
-        token, secret = create_token(organization=organization, agent=agent, **data)
+        token, secret = issue_token(self.caller.organization, request.data)
         return Response({**TokenSerializer(token).data, "token": secret}, status=201)
+
+
+def issue_token(organization: Organization, given: Any) -> tuple[ApiToken, str]:
+    data = validated(TokenSerializer, given)
+    agent_id = data.pop("agent_id")
+    agent = access(Agent.objects.all(), organization, agent_id, field="agentId") if agent_id else None
+    return create_token(organization=organization, agent=agent, **data)
 
 
 class TokenView(AdminView):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_scopes import ScopedManager
 
-from accounts.regions import validate_region
+from accounts.regions import validate_region, validate_zone
 from core import limits
 from core.ids import IdField
 
@@ -34,6 +34,9 @@ class User(AbstractBaseUser, PermissionsMixin):
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=limits.NAME_CHARACTERS, blank=True)
     is_active = models.BooleanField(default=True)
+    # Left empty, these two are the browser's.
+    language = models.CharField(max_length=35, blank=True)
+    time_zone = models.CharField(max_length=64, blank=True, validators=[validate_zone])
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
@@ -69,6 +72,9 @@ class Organization(models.Model):
     )
     language = models.CharField(
         max_length=35, blank=True, help_text="The team's, which messages are translated into."
+    )
+    time_zone = models.CharField(
+        max_length=64, default="UTC", validators=[validate_zone], help_text="Where the days of reports begin."
     )
     ai_pause_minutes = models.PositiveIntegerField(
         default=60, help_text="How long a person's reply pauses the AI."
@@ -109,6 +115,17 @@ class Membership(TenantModel):
 
     def __str__(self) -> str:
         return f"{self.user} in {self.organization}"
+
+
+class Invitation(TenantModel):
+    id = IdField("invite")
+    email = models.EmailField()
+    role = models.CharField(max_length=16, choices=Role)
+    secret_hash = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "email"], name="invitation_once")]
 
 
 class Policy(models.TextChoices):

@@ -1,13 +1,9 @@
 """Sign-in and tenant scope for pages."""
 
 import functools
-import zoneinfo
 from collections.abc import Callable
-from datetime import UTC, tzinfo
 from typing import Any
-from urllib.parse import unquote
 
-from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
@@ -22,13 +18,13 @@ from django_htmx.middleware import HtmxDetails
 from django_scopes import scope
 
 from accounts.callers import ORGANIZATION_COOKIE, Caller, choose_membership, memberships_of
+from accounts.locales import reader_zone
 from accounts.models import Membership, User
 from core.errors import NotFound, Unauthorized
 
 get_or_post = require_http_methods(["GET", "POST"])
 
 _YEAR_SECONDS = 365 * 24 * 3600
-_zone_names = functools.cache(zoneinfo.available_timezones)
 
 
 class MemberRequest(HttpRequest):
@@ -38,7 +34,7 @@ class MemberRequest(HttpRequest):
 
 
 def member_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    """Runs a view inside the signed-in user's current organization, in the browser's time zone."""
+    """Runs a view inside the signed-in user's current organization, in their time zone."""
 
     @never_cache
     @functools.wraps(view)
@@ -49,7 +45,8 @@ def member_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResp
             return redirect_to_login(request.get_full_path())
         request.memberships = memberships_of(request.user)
         request.caller = Caller.of_member(choose_membership(request, request.memberships), request.user)
-        with scope(organization=request.caller.organization.pk), timezone.override(_reader_zone(request)):
+        zone = reader_zone(request, request.user, request.caller.organization)
+        with scope(organization=request.caller.organization.pk), timezone.override(zone):
             return view(request, **kwargs)
 
     return run
@@ -78,26 +75,17 @@ def switch_organization(request: MemberRequest) -> HttpResponse:
     wanted = request.POST.get("organization", "")
     if wanted not in {membership.organization_id for membership in request.memberships}:
         raise NotFound(_("No such organization."), field="organization")
+    return enter_organization(wanted)
+
+
+def enter_organization(organization_id: str) -> HttpResponse:
     response = redirect(settings.LOGIN_REDIRECT_URL)
     response.set_cookie(
         ORGANIZATION_COOKIE,
-        wanted,
+        organization_id,
         max_age=_YEAR_SECONDS,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
         samesite="Lax",
     )
     return response
-
-
-def _reader_zone(request: HttpRequest) -> tzinfo:
-    name = unquote(request.COOKIES.get("timezone", ""))
-    return zoneinfo.ZoneInfo(name) if name in _zone_names() else UTC
-
-
-class ClosedSignupAdapter(DefaultAccountAdapter):
-    def is_open_for_signup(self, request: HttpRequest) -> bool:
-        return False
-
-    def add_message(self, *args: Any, **kwargs: Any) -> None:
-        """No "Signed in as…" notes: the page that follows says as much."""

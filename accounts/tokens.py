@@ -13,7 +13,7 @@ def create_token(
     """Returns the secret too: only its hash is kept."""
     secret = "cvs_" + secrets.token_urlsafe(32)
     token = ApiToken.objects.create(
-        organization=organization, name=name, role=role, agent=agent, secret_hash=_hash(secret)
+        organization=organization, name=name, role=role, agent=agent, secret_hash=hash_secret(secret)
     )
     return token, secret
 
@@ -25,9 +25,9 @@ def revoke_token(token: ApiToken) -> None:
 def find_token(secret: bytes) -> ApiToken | None:
     with scopes_disabled():  # The token is what names the tenant.
         live = ApiToken.objects.filter(revoked_at=None).select_related("organization")
-        return live.filter(secret_hash=_hash(secret.decode("latin-1"))).first()
+        return live.filter(secret_hash=hash_secret(secret.decode("latin-1"))).first()
 
 
-def _hash(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     # The secret is 256 random bits, so a fast hash is as safe as a slow one.
     return hashlib.sha256(secret.encode()).hexdigest()

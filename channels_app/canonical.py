@@ -1,5 +1,6 @@
 """What adapters turn a provider's payloads into. It reads the same for every provider."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -122,6 +123,10 @@ class MessageUpdate:
     at: datetime | None = None
     # Our own id for the message, where the provider hands it back. It settles a send that got no answer.
     reference: str = ""
+    # Of a failure: whom it concerns, where a message can have several recipients.
+    recipients: Sequence[str] = ()
+    # Of a failure: no other message will get through either.
+    breaks_channel: bool = False
 
 
 @dataclass(frozen=True)

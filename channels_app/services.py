@@ -1,5 +1,6 @@
 """Creating, changing and connecting channels."""
 
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -108,11 +109,16 @@ def _change_config(channel: Channel, adapter: Adapter, given: dict[str, Any]) ->
     }
     # With every credential given anew, the old ones need not be readable any more.
     kept = before if in_use <= given.keys() else before | channel.credentials
+    earlier = None
+    with suppress(encryption.Undecryptable):
+        earlier = channel.config
     dropped = {name for name, value in given.items() if value is None}
     _set_config(
         channel, adapter, {k: v for k, v in (kept | given).items() if not dropped & {k, k.partition(".")[0]}}
     )
     after = flatten(channel.public_config)
+    if earlier:
+        adapter.check_change(earlier, channel.config)
     for key in sorted(channel.credentials.keys() - given.keys() - _OUR_SECRETS):
         if _host_of(key, before) != _host_of(key, after):
             # Otherwise anyone who may edit a channel could have its credentials sent to them.

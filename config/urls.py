@@ -1,5 +1,6 @@
 from allauth.account import views as account
 from csp.decorators import csp_update
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
@@ -7,6 +8,7 @@ from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from accounts import api as accounts_api
+from accounts.joining import join
 from accounts.pages import switch_organization
 from channels_app import api as channels_api
 from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
@@ -89,6 +91,8 @@ api = [
 sign_in = [
     path("login/", account.login, name="account_login"),
     path("logout/", account.logout, name="account_logout"),
+    path("reauthenticate/", account.reauthenticate, name="account_reauthenticate"),
+    path("2fa/", include("allauth.mfa.urls")),
     path("inactive/", account.account_inactive, name="account_inactive"),
     path("password/change/", account.password_change, name="account_change_password"),
     path("password/reset/", account.password_reset, name="account_reset_password"),
@@ -106,7 +110,7 @@ sign_in = [
 ]
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="inbox:list")),
+    path("", RedirectView.as_view(url=settings.LOGIN_REDIRECT_URL)),
     path("healthz", views.healthz),
     path("api/", include(api)),
     # Evolution can append the event's name, after one slash or two; Mailgun sends raw mail to a URL ending in "mime".
@@ -116,6 +120,7 @@ urlpatterns = [
     path("files/<str:token>", signed_file),
     path("accounts/", include(sign_in)),
     path("setup/<slug:secret>", first_owner, name="first-owner"),
+    path("join/<slug:secret>", join, name="join"),
     path("organization", switch_organization, name="switch-organization"),
     path("", include("widget.urls")),
     path("", include("inbox.urls")),

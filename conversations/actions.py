@@ -89,6 +89,22 @@ def identify_contact(
     return log.conversation
 
 
+def unassign_former_member(organization: Organization, user_id: str) -> None:
+    for thread_id in Conversation.objects.filter(assignee=user_id, merged_into=None).values_list(
+        "id", flat=True
+    ):
+        with suppress(NotFound):
+            _unassign(organization, thread_id, user_id)
+
+
+@restartable
+def _unassign(organization: Organization, conversation_id: str, user_id: str) -> None:
+    log = EventLog(lock_conversation(organization, conversation_id), SYSTEM)
+    if log.conversation.assignee_id == user_id:
+        handling.set_assignee(log, None)
+    log.commit()
+
+
 def wake_due() -> None:
     """Ends the snoozes and timed pauses whose time has come."""
     now = timezone.now()

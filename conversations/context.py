@@ -6,6 +6,8 @@ from bisect import bisect
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Q
+
 from channels_app.canonical import DeliveryStatus, Direction
 from conversations.models import Conversation
 from conversations.reading import page_backward, public_messages
@@ -48,7 +50,10 @@ def build_context(
     messages = public_messages(conversation).exclude(
         parts__contains=[{"type": "metadata", "isForward": True}]
     )
-    newest = messages.filter(direction=Direction.INBOUND).order_by(*THREAD_ORDER).last()
+    by_machines = Q(parts__contains=[{"type": "metadata", "autoReply": True}]) | Q(
+        parts__contains=[{"type": "metadata", "bulk": True}]
+    )
+    newest = messages.filter(~by_machines, direction=Direction.INBOUND).order_by(*THREAD_ORDER).last()
     identifiers = [row.as_identifier().as_json() for row in lead.ranked_identifiers]
     known: dict[str, Any] = {"name": lead.name, "identifiers": identifiers, "attributes": lead.attributes}
     if newest and newest.through and newest.through.type == IdentifierType.VISITOR:

@@ -2,7 +2,7 @@ from django.utils import timezone
 
 from accounts.models import Organization
 from channels_app.canonical import AuthorType, ContentType, Direction
-from conversations import signals
+from conversations import signals, spells
 from conversations.threads import add_items, lock_conversation, lock_item, save_change
 from core.errors import Conflict
 from core.transactions import restartable
@@ -29,6 +29,7 @@ def record_feedback(
         item = lock_item(last.pk)
         item.parts = [part]
         save_change(item)
+        spells.note_rating(conversation, item)
         return item
     # On the last message's channel and address, so that replies keep going where they went.
     same = ("provider", "channel_id", "identifier_type", "identifier_value", "address", "address_withdrawn")

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from conversations import signals
+from conversations import signals, spells
 from conversations.models import Conversation, MovedItem, ThreadMove
 from conversations.routes import combine_routes
 from conversations.standing import combine_standing, restore_standing, wake_quietly
@@ -98,6 +98,7 @@ def _record(merge: LeadMerge, thread: Conversation, items: QuerySet[Item], **fac
 
 def _fold(thread: Conversation, survivor: Conversation) -> None:
     _move(thread, survivor, thread.items.all())
+    spells.join(thread, survivor)
     thread.merged_into = survivor
     survivor.providers = list(dict.fromkeys(survivor.providers + thread.providers))
     survivor.routes = combine_routes(survivor.routes + thread.routes)
@@ -127,6 +128,7 @@ def _hand_over(thread: Conversation, lead: Lead) -> None:
 
 def _carry(source: Conversation, target: Conversation, items: QuerySet[Item]) -> None:
     _move(source, target, items)
+    spells.divide(source, target)
     for thread in (source, target):
         recompute_summary(thread)
         signals.thread_divided.send(None, conversation=thread)

@@ -53,6 +53,13 @@ def set_assignee(log: EventLog, user: User | None) -> None:
         log.note(EventType.UNASSIGNED, target=person(before), before=before.pk)
 
 
+def claim(log: EventLog, user: User) -> None:
+    """For a reply to an unassigned thread. It pauses the AI no longer than the reply itself does."""
+    if log.conversation.assignee_id is None:
+        log.conversation.assignee = user
+        log.note(EventType.ASSIGNED, target=person(user), after=user.pk)
+
+
 def set_tags(log: EventLog, tags: list[str]) -> None:
     before = log.conversation.tags
     if len(tags) > max(len(before), limits.TAGS_PER_THREAD):

@@ -28,8 +28,8 @@ logger = logging.getLogger(__name__)
 def process_delivery(delivery: Delivery, *, most_events: int | None = None) -> None:
     """Safe to repeat. With more than `most_events` in it, the delivery is left to the worker."""
     channel, body = delivery.channel, bytes(delivery.body)
-    delivery.mentions = mentions_of(channel, body, [])
     try:
+        delivery.mentions = mentions_of(channel, body, [])
         events = ADAPTERS[channel.provider].to_canonical(
             body, channel.pk, channel.public_config | delivery.facts
         )
@@ -72,6 +72,8 @@ def _process_event(delivery: Delivery, event: Event) -> set[str]:
     elif isinstance(event, Aliases):
         link_aliases(channel, event.identifiers)
     elif isinstance(event, MessageUpdate):
+        if event.breaks_channel and not delivery.attempts:
+            health.set_problem(channel, sending=event.text)
         return set() if receive_update(channel, event) else {event.external_id}
     else:
         learn_own_address(channel, event.own_address)

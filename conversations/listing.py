@@ -12,13 +12,13 @@ from django.http import QueryDict
 from accounts.callers import Caller, access_member
 from accounts.models import Agent, Organization, User
 from channels_app.canonical import Provider
-from conversations.models import Conversation, Priority, State
-from conversations.search import search_ids
-from conversations.tags import known_tags
+from conversations.models import WITH_AI, Conversation, Priority, State
+from conversations.search import Hits, search_threads
+from conversations.tags import known_tags, tagged
 from core import limits
 from core.errors import Invalid, NotFound
 from core.ids import ID_PATTERN
-from core.paging import Page, among, cut_page, newest_first
+from core.paging import Page, among, cut_page, newest_first, oldest_first
 from timeline.models import UNREAD, Item, Mention
 
 
@@ -32,6 +32,12 @@ class IdsFilter(django_filters.BaseCSVFilter, django_filters.CharFilter):
 
 class WholeNumberFilter(django_filters.Filter):
     field_class = forms.IntegerField
+
+
+class FlagFilter(django_filters.TypedChoiceFilter):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        choices = [("true", "true"), ("false", "false")]
+        super().__init__(*args, choices=choices, coerce=lambda text: text == "true", **options)
 
 
 class ConversationFilter(django_filters.FilterSet):
@@ -53,9 +59,11 @@ class ConversationFilter(django_filters.FilterSet):
         method="filter_mentioned", help_text="In a note: `me` or a member's id."
     )
     tag = IdsFilter(method="filter_tag", help_text="Any of these, separated by commas.")
-    needsPerson = django_filters.TypedChoiceFilter(
-        "needs_person", choices=[("true", "true"), ("false", "false")], coerce=lambda text: text == "true"
+    needsPerson = FlagFilter("needs_person")
+    awaitingReply = FlagFilter(
+        method="filter_waiting", help_text="With `true`, the longest wait comes first."
     )
+    withAi = FlagFilter(method="filter_with_ai", help_text="Open, last answered by the AI, and not paused.")
     status = django_filters.ChoiceFilter(
         method="filter_status", choices=[("all", "All"), ("unread", "Unread")]
     )
@@ -70,6 +78,7 @@ class ConversationFilter(django_filters.FilterSet):
     def __init__(self, data: QueryDict, caller: Caller) -> None:
         super().__init__(data, live_conversations(caller.organization))
         self.organization, self.user = caller.organization, caller.user
+        self.hits: Hits = {}
 
     def member(self, name: str, given: str) -> User:
         if given != "me":
@@ -85,8 +94,14 @@ class ConversationFilter(django_filters.FilterSet):
         mentions = Mention.objects.filter(user=self.member("mentioned", given))
         return rows.filter(among("id", mentions.values("item__conversation")))
 
+    def filter_waiting(self, rows: QuerySet[Conversation], name: str, given: bool) -> QuerySet[Conversation]:
+        return rows.filter(waiting_since__isnull=not given)
+
+    def filter_with_ai(self, rows: QuerySet[Conversation], name: str, given: bool) -> QuerySet[Conversation]:
+        return rows.filter(WITH_AI if given else ~WITH_AI)
+
     def filter_tag(self, rows: QuerySet[Conversation], name: str, given: list[str]) -> QuerySet[Conversation]:
-        return rows.filter(tags__overlap=list(known_tags(self.organization.pk, given).values()))
+        return rows.filter(tagged(known_tags(self.organization.pk, given).values()))
 
     def filter_agent(self, rows: QuerySet[Conversation], name: str, ids: list[str]) -> QuerySet[Conversation]:
         wanted = set(filter(None, ids))
@@ -100,15 +115,26 @@ class ConversationFilter(django_filters.FilterSet):
     def leave_to_page(self, rows: QuerySet[Conversation], name: str, value: Any) -> QuerySet[Conversation]:
         return rows
 
-    def page(self) -> Page[Conversation]:
+    def ordered(self) -> QuerySet[Conversation]:
+        """From the cursor on, and before any search."""
         for name, problems in self.errors.items():
             raise Invalid(f"{name}: {' '.join(problems)}", field=name)
+        order = oldest_first if self._time_field == "waiting_since" else newest_first
+        return order(self.qs, self._time_field, self.form.cleaned_data["cursor"])
+
+    def page(self, only: list[str] | None = None) -> Page[Conversation]:
+        """After a search, `hits` has the messages that matched."""
+        rows = self.ordered().filter(pk__in=only) if only else self.ordered()
         wanted = self.form.cleaned_data
-        limit = wanted["limit"] or limits.DEFAULT_PAGE_ROWS
-        rows = newest_first(self.qs, "last_message_at", wanted["cursor"])
+        limit = len(only) if only else wanted["limit"] or limits.DEFAULT_PAGE_ROWS
         if wanted["search"]:
-            rows = rows.filter(pk__in=search_ids(self.organization, rows, wanted["search"], limit + 1))
-        return cut_page(list(with_summary(rows)[: limit + 1]), "last_message_at", limit)
+            self.hits = search_threads(self.organization, rows, wanted["search"], limit + 1)
+            rows = rows.filter(pk__in=list(self.hits))
+        return cut_page(list(with_summary(rows)[: limit + 1]), self._time_field, limit)
+
+    @property
+    def _time_field(self) -> str:
+        return "waiting_since" if self.form.cleaned_data["awaitingReply"] else "last_message_at"
 
 
 def live_conversations(organization: Organization) -> QuerySet[Conversation]:

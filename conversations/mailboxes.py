@@ -50,7 +50,10 @@ def poll(channel: Channel) -> None:
 
 def _read_folder(channel: Channel, client: IMAPClient, server: Config, folder: str, *, is_sent: bool) -> bool:
     """Returns whether mail is left for another turn."""
-    cursor = _cursor(channel, server, folder, client.select_folder(folder, readonly=True), is_sent=is_sent)
+    status = client.select_folder(folder, readonly=True)
+    if b"UIDNEXT" not in status:  # Older servers leave it out.
+        status[b"UIDNEXT"] = max(client.search(["UID", "*"]) if status[b"EXISTS"] else [], default=0) + 1
+    cursor = _cursor(channel, server, folder, status, is_sent=is_sent)
     opened_at = channel.created_at.replace(microsecond=0)
     start = (
         datetime.combine(date.fromisoformat(server["since"]), time(), UTC)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
@@ -39,6 +40,9 @@ class Pause(models.TextChoices):
     RESUMED = "resumed"
 
 
+WITH_AI = Q(state="open", ai_answered_last=True, ai_pause="")
+
+
 class Conversation(TenantModel):
     """The one thread between a lead and an agent. Its row lock guards all its items."""
 
@@ -61,6 +65,11 @@ class Conversation(TenantModel):
     agent_wrote_at = ArrayField(models.DateTimeField(), default=list)
     # The language that the contact last wrote in, where translation is on.
     language = models.CharField(max_length=35, blank=True)
+
+    # These three follow from the timeline: see `spells.py`.
+    in_spell = models.BooleanField(default=False)
+    waiting_since = models.DateTimeField(null=True)
+    ai_answered_last = models.BooleanField(default=False)
 
     # Rises whenever an item enters or changes.
     version = models.BigIntegerField(default=0)
@@ -121,6 +130,15 @@ class Conversation(TenantModel):
                 condition=Q(needs_person=True),
                 name="thread_needs_person",
             ),
+            models.Index(
+                fields=["organization", "waiting_since", "id"],
+                condition=Q(waiting_since__isnull=False),
+                name="thread_waiting",
+            ),
+            models.Index(
+                fields=["organization", "last_message_at", "id"], condition=WITH_AI, name="thread_with_ai"
+            ),
+            GinIndex(fields=["tags"], condition=~Q(tags=[]), name="thread_by_tag"),
         ]
 
     def __str__(self) -> str:
@@ -138,6 +156,39 @@ class Conversation(TenantModel):
     @property
     def awaits_ai(self) -> bool:
         return self.state == State.OPEN and not self.ai_paused and not self.lead.blocked
+
+
+class Spell(TenantModel):
+    """A stretch of a thread, from the contact's first message until it is resolved. Reports count these."""
+
+    first_message = models.OneToOneField(Item, primary_key=True, on_delete=models.CASCADE, related_name="+")
+    conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="+", db_index=False)
+    provider = models.CharField(max_length=16, choices=Provider)
+    # The first person who answered.
+    operator = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
+    tags = ArrayField(models.TextField(), default=list)
+    opened_at = models.DateTimeField()
+    person_answered_at = models.DateTimeField(null=True)
+    ai_answered_at = models.DateTimeField(null=True)
+    resolved_at = models.DateTimeField(null=True)
+    handed_over = models.BooleanField(default=False)
+    rating = models.PositiveSmallIntegerField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["organization", "opened_at"], name="spell_by_time"),
+            models.Index(fields=["conversation", "opened_at"], name="spell_by_thread"),
+        ]
+
+
+class SavedReply(TenantModel):
+    id = IdField("saved")
+    shortcut = models.CharField(max_length=limits.TAG_CHARACTERS)
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "shortcut"], name="shortcut_once")]
 
 
 class Tag(TenantModel):

@@ -9,20 +9,13 @@ from conversations.models import Conversation, State
 from timeline.models import Item
 
 
-def calls_for_answer(item: Item) -> bool:
-    """The contact has just written it. A bare rating asks for nothing."""
-    is_bare_rating = not item.text and any(part["type"] == "feedback" for part in item.parts)
-    by_contact = item.direction == Direction.INBOUND and item.author_type == AuthorType.CONTACT
-    return by_contact and not (item.imported or item.deleted_at or is_bare_rating or item.fact("autoReply"))
-
-
 def react_to_message(conversation: Conversation, item: Item, *, by_provider: bool) -> EventLog:
     """For a message from outside that is about to enter. The caller commits the log."""
     inbound = item.direction == Direction.INBOUND
     log = EventLog(conversation, CONTACT if inbound else PHONE)
     if inbound and (conversation.lead.blocked or item.fact("autoReply")):
         item.read_at = item.read_at or timezone.now()
-    elif calls_for_answer(item):
+    elif item.calls_for_answer:
         if conversation.state in (State.RESOLVED, State.SNOOZED):
             handling.set_state(log, State.OPEN)
         signals.message_arriving.send(None, item=item, conversation=conversation)

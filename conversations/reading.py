@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from accounts.callers import access
 from accounts.models import Organization
+from channels_app.canonical import Direction
 from conversations.models import Conversation
 from conversations.threads import lock_conversation
 from core import live
@@ -69,6 +70,21 @@ def mark_read(
     if updated := unread.update(read_at=timezone.now()):
         live.hint(organization.pk, conversation.pk)
     return conversation, updated
+
+
+@restartable
+def mark_unread(organization: Organization, conversation_id: str) -> None:
+    """The contact's last message, if they have written."""
+    conversation = lock_conversation(organization, conversation_id)
+    last = (
+        conversation.items.filter(direction=Direction.INBOUND)
+        .order_by(*THREAD_ORDER)
+        .only("id", "conversation")
+        .last()
+    )
+    if last:
+        Item.objects.filter(pk=last.pk).update(read_at=None)
+        live.hint(organization.pk, conversation.pk)
 
 
 def _page(ordered: QuerySet[Item], limit: int) -> Page[Item]:

@@ -10,7 +10,7 @@ from accounts.callers import Caller, access
 from channels_app.adapters.registry import capabilities_of
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
 from channels_app.models import Channel
-from conversations import signals
+from conversations import handling, signals
 from conversations.ai_pause import refuse_if_paused
 from conversations.envelopes import text_to_send
 from conversations.events import EventLog, party_of
@@ -121,6 +121,8 @@ def write_reply(
     item.index_words()
     log = EventLog(conversation, party_of(caller))
     if item.is_public_message:
+        if caller.user:
+            handling.claim(log, caller.user)
         react_to_reply(log, item)
     log.commit(item)
     files.save_attachments(item, attachments)

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from channels_app.adapters.base import Capabilities
 from channels_app.adapters.registry import capabilities_of
+from channels_app.adapters.twilio.payloads import WHATSAPP
 from channels_app.canonical import Direction
 from channels_app.models import Channel
 from conversations.models import Conversation
@@ -46,12 +47,18 @@ class Route:
 
     @property
     def label(self) -> str:
-        return f"{self.channel.name} · {format_identifier(self.to.type, self.to.value)}"
+        by = "WhatsApp " * self.to.address.startswith(WHATSAPP)
+        return f"{self.channel.name} · {by}{format_identifier(self.to.type, self.to.value)}"
 
     @property
     def token(self) -> str:
         """Names the route in a form."""
-        return f"{self.channel.pk} {self.to.key}"
+        return f"{self.channel.pk} {route_key(self.to)}"
+
+
+def route_key(to: Identifier) -> str:
+    """One Twilio number can reach one phone both by SMS and by WhatsApp."""
+    return to.key + " whatsapp" * to.address.startswith(WHATSAPP)
 
 
 def remember_route(conversation: Conversation, item: Item) -> None:
@@ -87,7 +94,7 @@ def address_to_visitor(item: Item, conversation: Conversation, cause: Item | Non
 def combine_routes(routes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     newest: dict[tuple[str, str], dict[str, Any]] = {}
     for route in sorted(routes, key=lambda route: route["order"], reverse=True):
-        kept = newest.setdefault((route["channelId"], _address_of(route).key), dict(route))
+        kept = newest.setdefault((route["channelId"], route_key(_address_of(route))), dict(route))
         kept["inboundAt"] = max(kept["inboundAt"], route["inboundAt"])
     return list(newest.values())[:_KEPT_ROUTES]
 
@@ -130,7 +137,10 @@ def route_on(conversation: Conversation, channel: Channel, to: Identifier | None
         if address.type in capabilities.address_types:
             # WhatsApp names one person by phone in one message and by user id in the next.
             same = [
-                x["inboundAt"] for x in used if x["type"] != address.type or _address_of(x).key == address.key
+                x["inboundAt"]
+                for x in used
+                if x["address"].startswith(WHATSAPP) == address.address.startswith(WHATSAPP)
+                and (x["type"] != address.type or _address_of(x).key == address.key)
             ]
             return Route(
                 channel, address, capabilities, datetime.fromtimestamp(max(same), UTC) if any(same) else None

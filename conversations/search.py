@@ -1,44 +1,118 @@
-"""Finding conversations by their contact or by the words of any message."""
+"""Finding conversations by their contact or by the words of any message.
 
-from django.db.models import Exists, OuterRef, QuerySet
+A common word fills a page from the first threads of the list, where the index would name most of the table. A rare
+one is quick only through the index. A sample tells which it is, and both ways give the same threads.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
 
 from accounts.models import Organization
 from conversations.models import Conversation
 from core import fulltext
-from core.paging import among
-from crm.models import Lead
 from crm.search import lead_query
-from timeline.models import Item
 
-# A shorter prefix matches too much of the index.
-_SHORTEST_PREFIX = 3
-RECENT_THREADS = 400
+# The id of a message that matches, by thread. None where only the contact does.
+Hits = dict[str, str | None]
+
+SAMPLED_THREADS = 200
+_SAMPLED_MESSAGES = 20
+# Below this share of the sample, the index is the quicker way.
+_COMMON = 0.025
+_MOST_WALKED = 4000
 
 
-def search_ids(
-    organization: Organization, ordered: QuerySet[Conversation], text: str, count: int
-) -> list[str]:
-    """The first `count` of `ordered` that match.
+@dataclass(frozen=True)
+class _Source:
+    # Looks through the given threads, in their order.
+    walk: str
+    # Names every match, as (key, hit), where the key is in this column of the thread.
+    index: str
+    column: str
 
-    A common word fills the page from the most recent threads, where the index would list most of the
-    table. A rare one is quick only through the index, which the planner shuns when a LIMIT tempts it
-    to walk the threads instead. Both ways give the same rows.
+
+_LEADS = _Source(
     """
-    words = fulltext.split_words(text)
-    if not words:
-        return []
-    in_lead = lead_query(organization, text)
-    in_message = fulltext.query(organization.pk, words, last_is_prefix=len(words[-1]) >= _SHORTEST_PREFIX)
+    SELECT thread, NULL FROM unnest(%(threads)s::text[], %(leads)s::text[]) given (thread, lead),
+    LATERAL (SELECT FROM crm_lead WHERE id = lead AND ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
+    """,
+    "SELECT id, NULL::text FROM crm_lead WHERE search @@ %s::tsquery",
+    "lead_id",
+)
+_MESSAGES = _Source(
+    """
+    SELECT thread, hit.id FROM unnest(%(threads)s::text[]) thread, LATERAL (
+        SELECT id FROM (SELECT id, search FROM timeline_item WHERE conversation_id = thread
+                        ORDER BY position DESC, provider DESC, id DESC LIMIT %(depth)s) newest
+        WHERE ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
+    """,
+    "SELECT conversation_id, max(id) FROM timeline_item WHERE search @@ %s::tsquery GROUP BY 1",
+    "id",
+)
 
-    recent = ordered.filter(among("id", ordered.values("id")[:RECENT_THREADS])).filter(
-        Exists(Lead.objects.filter(pk=OuterRef("lead"), search__holds=in_lead))
-        | Exists(Item.objects.filter(conversation=OuterRef("pk"), search__holds=in_message))
+
+def search_threads(
+    organization: Organization, ordered: QuerySet[Conversation], text: str, count: int
+) -> Hits:
+    """Among them are the first `count` of `ordered` that match."""
+    words = fulltext.split_words(text)
+    sample = _threads(ordered, 0, SAMPLED_THREADS) if words else []
+    if not sample:
+        return {}
+    in_message = fulltext.query(
+        organization.pk, words, last_is_prefix=len(words[-1]) >= fulltext.SHORTEST_PREFIX
     )
-    found = list(recent.values_list("id", flat=True)[:count])
-    if len(found) == count:
-        return found
-    leads = Lead.objects.filter(search__finds=in_lead).values("id")
-    threads = Item.objects.filter(search__finds=in_message).values("conversation").distinct()
-    return list(
-        ordered.filter(among("lead", leads) | among("id", threads)).values_list("id", flat=True)[:count]
+    hits: Hits = {}
+    for source, query in ((_LEADS, lead_query(organization, text)), (_MESSAGES, in_message)):
+        is_common = len(_look(source, query, sample, count, _SAMPLED_MESSAGES)) >= _COMMON * len(sample)
+        found = _walk(source, query, ordered, sample, count) if is_common else None
+        hits |= _through_index(source, query, ordered, count) if found is None else found
+    return hits
+
+
+def _walk(
+    source: _Source, query: str, ordered: QuerySet[Conversation], batch: list[Any], count: int
+) -> Hits | None:
+    """None if the matches thin out."""
+    found: Hits = {}
+    walked = 0
+    while batch:
+        found |= _look(source, query, batch, count - len(found))
+        walked += len(batch)
+        if len(found) == count:
+            break
+        if walked >= _MOST_WALKED:
+            return None
+        batch = _threads(ordered, walked, 2 * walked)
+    return found
+
+
+def _threads(ordered: QuerySet[Conversation], start: int, stop: int) -> list[Any]:
+    return list(ordered.values_list("id", "lead_id")[start:stop])
+
+
+def _look(source: _Source, query: str, batch: list[Any], count: int, depth: int | None = None) -> Hits:
+    threads, leads = map(list, zip(*batch, strict=True))
+    given = {"threads": threads, "leads": leads, "query": query, "depth": depth, "count": count}
+    with connection.cursor() as cursor:
+        cursor.execute(source.walk + "LIMIT %(count)s", given)
+        return dict(cursor.fetchall())
+
+
+def _through_index(source: _Source, query: str, ordered: QuerySet[Conversation], count: int) -> Hits:
+    # Through an array, or the LIMIT would tempt PostgreSQL to walk the threads after all.
+    named = RawSQL(
+        f"conversations_conversation.{source.column} = ANY(ARRAY(SELECT key FROM hits))", [], BooleanField()
     )
+    page, parameters = ordered.filter(named).values("id", "lead_id")[:count].query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"WITH hits (key, hit) AS MATERIALIZED ({source.index})"
+            f" SELECT page.id, hit FROM ({page}) page JOIN hits ON key = page.{source.column}",
+            [query, *parameters],
+        )
+        return dict(cursor.fetchall())

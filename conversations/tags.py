@@ -1,8 +1,13 @@
 from collections.abc import Iterable
+from typing import Any
 
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
-from conversations.models import Tag
+from conversations.models import Conversation, Spell, Tag
+from core import live
+from core.jobs import enqueue
 
 
 def known_tags(organization_id: str, names: Iterable[str]) -> dict[str, str]:
@@ -22,3 +27,31 @@ def spell_tags(organization_id: str, names: Iterable[str]) -> list[str]:
     )
     known = known_tags(organization_id, names)
     return list(dict.fromkeys(known.get(name.lower(), name) for name in names))
+
+
+def tagged(names: Iterable[str]) -> Q:
+    """The second test lets PostgreSQL use the partial index."""
+    return Q(tags__overlap=list(names)) & ~Q(tags=[])
+
+
+@transaction.atomic
+def replace_tag(tag: Tag, name: str | None) -> None:
+    """Renames it, joins it to the tag that has that name or, with None, deletes it. The worker changes the threads."""
+    old = tag.name
+    tag.delete()
+    new = spell_tags(tag.organization_id, [name])[0] if name else None
+    if new != old:
+        enqueue(
+            "retag", lock=f"tags:{tag.organization_id}", organization_id=tag.organization_id, old=old, new=new
+        )
+
+
+def retag(organization_id: str, old: str, new: str | None) -> None:
+    tables: list[QuerySet[Any]] = [Conversation.objects.all(), Spell.objects.all()]
+    for table in tables:
+        rows = table.filter(tagged([old]), organization=organization_id)
+        changed = RawSQL("array_remove(array_replace(array_remove(tags, %s), %s, %s), NULL)", [new, old, new])
+        # A few at a time, so that no thread stays locked for long.
+        while rows.filter(pk__in=rows.values("pk")[:500]).update(tags=changed):
+            pass
+    live.hint(organization_id)

@@ -1,35 +1,36 @@
 from contextlib import suppress
 
 from django.db import transaction
-from django_scopes import scope, scopes_disabled
+from django_scopes import scopes_disabled
 from procrastinate import JobContext
 from procrastinate.contrib.django import app
 
+from accounts.locales import working_for
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Provider
 from channels_app.journal import claim_due_deliveries
 from channels_app.models import Channel, Delivery
-from conversations import actions, import_jobs, intake, mailboxes, media, outbox, updates
+from conversations import actions, import_jobs, intake, mailboxes, media, outbox, tags, updates
 from conversations.threads import Erased
 from core.jobs import KeepTrying, enqueue_once
 
 
 @app.task(name="send_reply", retry=KeepTrying())
 def send_reply(organization_id: str, outgoing_id: int) -> None:
-    with scope(organization=organization_id), suppress(Erased):
+    with working_for(organization_id), suppress(Erased):
         outbox.send_reply(outgoing_id)
 
 
 @app.task(name="fetch_media", retry=KeepTrying(), pass_context=True)
 def fetch_media(context: JobContext, organization_id: str, attachment_id: str) -> None:
-    with scope(organization=organization_id):
+    with working_for(organization_id):
         media.fetch_media(attachment_id, attempt=context.job.attempts + 1)
 
 
 @app.task(name="process_delivery")
 def process_delivery(organization_id: str, delivery_id: str) -> None:
     """Needs no retry of its own: an unfinished delivery comes due again."""
-    with scope(organization=organization_id):
+    with working_for(organization_id):
         unfinished = Delivery.objects.filter(pk=delivery_id, retry_at__isnull=False)
         if delivery := unfinished.select_related("channel__organization").first():
             intake.process_delivery(delivery)
@@ -53,7 +54,7 @@ def drop_stale_updates(timestamp: int) -> None:
 
 @app.task(name="import_leads", retry=KeepTrying())
 def import_leads(organization_id: str, import_id: str) -> None:
-    with scope(organization=organization_id):
+    with working_for(organization_id):
         import_jobs.continue_import(import_id)
 
 
@@ -71,7 +72,7 @@ def wake_conversations(timestamp: int) -> None:
 
 @app.task(name="acknowledge")
 def acknowledge(organization_id: str, channel_id: str, token: str) -> None:
-    with scope(organization=organization_id):
+    with working_for(organization_id):
         channel = Channel.objects.get(pk=channel_id)
     ADAPTERS[channel.provider].acknowledge(channel.config, token)
 
@@ -86,5 +87,17 @@ def poll_mailboxes(timestamp: int) -> None:
 
 @app.task(name="poll_mailbox")
 def poll_mailbox(organization_id: str, channel_id: str) -> None:
-    with scope(organization=organization_id):
+    with working_for(organization_id):
         mailboxes.poll(Channel.objects.select_related("organization").get(pk=channel_id))
+
+
+@app.task(name="retag", retry=KeepTrying())
+def retag(organization_id: str, old: str, new: str | None) -> None:
+    with working_for(organization_id):
+        tags.retag(organization_id, old, new)
+
+
+@app.task(name="unassign_former_member", retry=KeepTrying())
+def unassign_former_member(organization_id: str, user_id: str) -> None:
+    with working_for(organization_id) as organization:
+        actions.unassign_former_member(organization, user_id)

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from accounts.callers import Caller, access
 from accounts.models import Organization
+from conversations import spells
 from conversations.models import Conversation
 from conversations.routes import remember_route
 from core import live
@@ -108,19 +109,20 @@ def add_items(conversation: Conversation, *items: Item) -> None:
 
 
 def enter(conversation: Conversation, item: Item) -> None:
-    """Accounts for an item's arrival, in memory."""
+    """Accounts for an item's arrival. The caller saves both."""
     conversation.version += 1
     conversation.top_item_id = max(conversation.top_item_id, item.pk)
     item.conversation, item.arrival = conversation, conversation.version
     if item.is_public_message:
         _sum_up(conversation, item)
+    spells.follow(conversation, item)
 
 
 def recompute_summary(conversation: Conversation) -> None:
     """In memory, after messages left or lost their address: from the newest on each channel and address."""
-    route = ("channel_id", "identifier_type", "identifier_value", "address_withdrawn", "direction")
+    route = ("channel_id", "identifier_type", "identifier_value", "address", "address_withdrawn", "direction")
     newest = conversation.items.filter(PUBLIC_MESSAGE).only(
-        *route, *THREAD_ORDER, "address", "external_id", "conversation"
+        *route, *THREAD_ORDER, "external_id", "conversation"
     )
     newest = newest.order_by(*route, *(f"-{name}" for name in THREAD_ORDER)).distinct(*route)
     used_before = conversation.providers

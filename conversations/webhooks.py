@@ -8,6 +8,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 from django_scopes import scope, scopes_disabled
 
+from accounts.locales import in_team_language
 from channels_app.adapters.base import Adapter
 from channels_app.adapters.registry import adapter_for
 from channels_app.journal import record_delivery
@@ -51,7 +52,7 @@ def receive_webhook(request: HttpRequest, provider: str, channel_id: str) -> Htt
         raise Unauthorized("The webhook's secret or signature is missing or wrong.")
     read_body()
     body = adapter.storable(config, request)
-    with scope(organization=channel.organization_id):
+    with scope(organization=channel.organization_id), in_team_language(channel.organization):
         channels = [channel, *_siblings(channel, adapter, request)] if adapter.shares_webhooks else [channel]
         try:
             deliveries = [

@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.http import JsonResponse
+from django_stubs_ext import StrOrPromise
 
 
 class Refusal(Exception):
     status = 400
     code = "invalid"
 
-    def __init__(self, message: str, *, field: str = "", code: str = "") -> None:
+    def __init__(self, message: StrOrPromise, *, field: str = "", code: str = "") -> None:
         super().__init__(message)
         self.message = str(message)
         self.fields = {field: [self.message]} if field else {}

@@ -6,7 +6,7 @@ is stored behind a short mark of its tenant, which keeps tenants apart inside a 
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.contrib.postgres.search import SearchVectorField
@@ -18,7 +18,10 @@ from core.transactions import digest
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_WRITTEN_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0300-\u036f])+")
 _WORD_CHARACTERS = 64
+# A shorter prefix matches too much of the index.
+SHORTEST_PREFIX = 3
 
 
 def fold(text: str) -> str:
@@ -28,6 +31,16 @@ def fold(text: str) -> str:
 
 def split_words(text: str) -> list[str]:
     return [word[:_WORD_CHARACTERS] for word in _WORD.findall(fold(text))]
+
+
+def find_words(text: str, wanted: str) -> Iterator[tuple[int, int]]:
+    """Where the text has the words of a search, however they are written there."""
+    terms = split_words(wanted)
+    prefix = terms[-1] if terms and len(terms[-1]) >= SHORTEST_PREFIX else None
+    for word in _WRITTEN_WORD.finditer(text if terms else ""):
+        folded = fold(word[0])[:_WORD_CHARACTERS]
+        if folded in terms or (prefix and folded.startswith(prefix)):
+            yield word.span()
 
 
 def vector(tenant: str, terms: Iterable[str]) -> str:

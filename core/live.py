@@ -18,7 +18,7 @@ SALT = "conversas.live"
 
 _GATHER_SECONDS = 0.05
 # A payload of 8,000 bytes is refused.
-_HINTS_PER_NOTIFY = 90
+_HINTS_PER_NOTIFY = 70
 
 _waiting: set[str] = set()
 _guard = threading.Lock()

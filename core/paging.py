@@ -37,6 +37,10 @@ def newest_first(rows: QuerySet[M], time_field: str, cursor: str) -> QuerySet[M]
     return walk(rows, (time_field, "id"), past=_decode_cursor(cursor) if cursor else None, descending=True)
 
 
+def oldest_first(rows: QuerySet[M], time_field: str, cursor: str) -> QuerySet[M]:
+    return walk(rows, (time_field, "id"), past=_decode_cursor(cursor) if cursor else None)
+
+
 def cut_page(fetched: list[M], time_field: str, limit: int) -> Page[M]:
     """`fetched` holds up to `limit + 1` rows of `newest_first`: the extra one shows that more follow."""
     if len(fetched) <= limit:

@@ -2,15 +2,18 @@
 
 from django import forms
 from django.conf import settings
-from django.contrib.auth import login, password_validation
+from django.contrib.auth import login
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.crypto import constant_time_compare
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from accounts.joining import NewUserForm
+from accounts.locales import reader_zone
 from accounts.models import User
 from accounts.regions import validate_region
 from core import limits
@@ -19,21 +22,16 @@ from core.transactions import lock
 from crm.onboarding import awaits_first_owner, first_owner_secret, found_organization
 
 
-class FirstOwnerForm(forms.Form):
+class FirstOwnerForm(NewUserForm):
+    field_order = ["organization", "region", "name", "email", "password"]
+
     organization = forms.CharField(label=_("Business name"), max_length=limits.NAME_CHARACTERS)
     region = forms.CharField(
         label=_("Country code"),
         initial="BR",
         help_text=_("Two letters. Phone numbers without a country are read as this one's."),
     )
-    name = forms.CharField(label=_("Your name"), max_length=limits.NAME_CHARACTERS, required=False)
     email = forms.EmailField(label=_("Email"), max_length=254)
-    password = forms.CharField(
-        label=_("Password"),
-        strip=False,
-        validators=[password_validation.validate_password],
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-    )
 
     def clean_region(self) -> str:
         region = self.cleaned_data["region"].upper()
@@ -59,6 +57,11 @@ def first_owner(request: HttpRequest, secret: str) -> HttpResponse:
         return render(request, "account/first_owner.html", {"form": form})
     data = form.cleaned_data
     owner = User.objects.create_superuser(data["email"], data["password"], name=data["name"])
-    found_organization(name=data["organization"], region=data["region"], owner=owner)
+    organization = found_organization(
+        name=data["organization"], region=data["region"], owner=owner
+    ).organization
+    organization.time_zone = reader_zone(request, owner, organization).key
+    organization.language = (get_language() or "").partition("-")[0]
+    organization.save()
     login(request, owner, backend=settings.AUTHENTICATION_BACKENDS[0])
     return redirect(settings.LOGIN_REDIRECT_URL)

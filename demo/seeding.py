@@ -23,7 +23,7 @@ from conversations.actions import hand_over, take_part, update_conversation
 from conversations.contacts import edit_contact
 from conversations.feedback import record_feedback
 from conversations.ingest import Ingested
-from conversations.models import Conversation
+from conversations.models import Conversation, SavedReply, Spell
 from conversations.reading import mark_read
 from conversations.replies import Draft, write_reply
 from conversations.threads import recompute_summary
@@ -36,7 +36,17 @@ from crm.models import Lead, LeadHistory
 from crm.onboarding import found_organization
 from demo import media
 from demo.stage import ADDRESS_TYPES, Customer, act
-from demo.stories import FIRST_NAMES, LAST_NAMES, PRODUCTS, SOURCES, STORIES, TOOL_CALLS, TRANSLATIONS, Story
+from demo.stories import (
+    FIRST_NAMES,
+    LAST_NAMES,
+    PRODUCTS,
+    SAVED_REPLIES,
+    SOURCES,
+    STORIES,
+    TOOL_CALLS,
+    TRANSLATIONS,
+    Story,
+)
 from timeline.files import store_upload
 from timeline.models import Item
 from timeline.parts import Part
@@ -79,6 +89,7 @@ class Seeder:
         colleague = User.objects.create_user("bia@casa-aurora.example", name="Bia")
         Membership.objects.create(organization=organization, user=colleague, role=Role.OPERATOR)
         self.team = [owner, colleague]
+        self.ai = Caller(organization, Role.OPERATOR, Actor("token", "demo"), agent_id=support.pk)
         self.channels = {
             (agent.name, provider): Channel.objects.create(
                 organization=organization,
@@ -99,6 +110,10 @@ class Seeder:
         self.parts["location"] = {"type": "location", "latitude": -23.5614, "longitude": -46.6559, **place}
 
     def fill(self, conversations: int) -> None:
+        # The team's replies of long ago must not pause the AI from now on.
+        settings = Organization.objects.filter(pk=self.organization.pk)
+        usual_pause, self.organization.ai_pause_minutes = self.organization.ai_pause_minutes, 0
+        settings.update(ai_pause_minutes=0)
         names = list(itertools.product(FIRST_NAMES.split(), LAST_NAMES.split()))
         for index, (first, last) in enumerate(self.chance.sample(names, conversations - 2)):
             story = STORIES[(index * 7 + 1) % len(STORIES)]
@@ -109,6 +124,9 @@ class Seeder:
         self.tell_of_marina()
         self.leave_questions_of_identity()
         self.backdate_leads()
+        settings.update(ai_pause_minutes=usual_pause)
+        for shortcut, text in SAVED_REPLIES.items():
+            SavedReply.objects.create(organization=self.organization, shortcut=shortcut, text=text)
 
     def invent_customer(self, name: str, story: Story, index: int) -> Customer:
         [provider] = self.chance.choices(list(_PROVIDER_SHARES), list(_PROVIDER_SHARES.values()))
@@ -127,8 +145,12 @@ class Seeder:
             "product": self.chance.choice(PRODUCTS),
         }
         operator = self.chance.choice(self.team)
+        gaps = [
+            self.chance.uniform(4, 25) if line.startswith("ai:") else self.chance.uniform(40, 600)
+            for line in story.lines[:told]
+        ]
         for number, line in enumerate(story.lines[:told]):
-            at = ends_at - timedelta(minutes=3 * (told - 1 - number))
+            at = ends_at - timedelta(seconds=sum(gaps[number + 1 :]))
             subject = story.subject.format(**facts) if number == 0 else ""
             last = self.say(customer, line.format(**facts), at, operator=operator, subject=subject)
         is_over = ends_at < self.now - timedelta(hours=12)
@@ -136,6 +158,11 @@ class Seeder:
             mark_read(self.organization, last.conversation_id or "")
         with self.as_of(last, ends_at + timedelta(minutes=2)) as thread_id:
             changes: dict[str, Any] = {"addTags": [story.tag] * bool(story.tag)}
+            speakers = {line.partition(":")[0] for line in story.lines[:told]}
+            if "team" in speakers:
+                changes["assigneeId"] = operator.pk
+            elif not is_over and any(line.startswith("team:") for line in story.lines[told : told + 1]):
+                hand_over(self.ai, thread_id)
             update_conversation(
                 self.caller(operator), thread_id, changes | ({"state": "resolved"} if is_over else {})
             )
@@ -151,6 +178,7 @@ class Seeder:
         thread = Conversation.objects.get(pk=said.conversation_id or "")
         yield thread.pk
         thread.items.filter(position__gte=self.now).update(position=moment, created_at=moment)
+        Spell.objects.filter(conversation=thread, resolved_at__gte=self.now).update(resolved_at=moment)
         thread.refresh_from_db()
         recompute_summary(thread)
         thread.save()
@@ -175,12 +203,12 @@ class Seeder:
             author_type=_AUTHORS.get(speaker, AuthorType.CONTACT),
             content_type=_CONTENT_TYPES.get(speaker, ContentType.TEXT),
             parts=tuple(parts),
-            imported=speaker == "team",  # So that it does not pause the AI from now on.
         )
         if speaker in _AUTHORS:
             mark_read(self.organization, said.conversation_id or "")
         if speaker == "team":
             Item.objects.filter(pk=said.message_id or "").update(user=operator)
+            Spell.objects.filter(conversation=said.conversation_id, operator=None).update(operator=operator)
         return said
 
     def tell_of_marina(self) -> None:
@@ -207,8 +235,7 @@ class Seeder:
                 self.hand_marina_over(said, at)
 
     def hand_marina_over(self, said: Ingested, at: datetime) -> None:
-        ai = Caller(self.organization, Role.OPERATOR, Actor("token", "demo"), agent_id=self.support.pk)
-        rafa = self.caller(self.team[0])
+        ai, rafa = self.ai, self.caller(self.team[0])
         with self.as_of(said, at - timedelta(seconds=20)) as thread_id:
             for call in TOOL_CALLS:
                 record_tool_item(ai, thread_id, text="", parts=[call], visibility=None)

@@ -167,3 +167,10 @@ STORIES = (
         ),
     ),
 )
+
+SAVED_REPLIES = {
+    "hello": "Hello {first_name}, this is {operator} from Casa Aurora. How can I help?",
+    "hours": "We are open Monday to Saturday, from nine to six.",
+    "returns": "You can return anything within 30 days, {first_name}. We collect it at no cost.",
+    "thanks": "Thank you, {first_name}! Write whenever you need us.",
+}

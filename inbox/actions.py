@@ -9,17 +9,24 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 from rest_framework import serializers
 
+from accounts.callers import Caller
 from accounts.pages import MemberRequest, member_page
-from conversations import actions
+from conversations import actions, reading
 from conversations.api.conversations import ConversationChangeSerializer
 from conversations.erasure import redact_message
 from conversations.threads import access_conversation
+from core import limits
+from core.api.fields import Id
 from core.api.plumbing import validated
 from crm.editing import IdentifierTaken
 from inbox.contacts.forms import read_contact_form
 from integrations.translation import translate_on_request
 
 _MORNING = time(9)
+
+
+class Selection(serializers.Serializer):
+    thread = serializers.ListField(child=Id(), min_length=1, max_length=limits.PAGE_ROWS)
 
 
 def changed() -> HttpResponse:
@@ -41,7 +48,17 @@ def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
             lead = access_conversation(caller.organization, conversation_id).lead
             return render(request, "contacts/new.html#taken", {"taken": taken, "lead": lead})
     else:
-        actions.update_conversation(caller, conversation_id, read_changes(form))
+        _change_each(caller, [conversation_id], form)
+    return changed()
+
+
+@require_POST
+@member_page
+def act_on_many(request: MemberRequest) -> HttpResponse:
+    chosen = validated(Selection, request.POST)["thread"]
+    # All are checked first, so that one wrong id changes nothing.
+    threads = [access_conversation(request.caller.organization, each).pk for each in chosen]
+    _change_each(request.caller, threads, request.POST)
     return changed()
 
 
@@ -59,7 +76,18 @@ def redact(request: MemberRequest, message_id: str) -> HttpResponse:
     return HttpResponse(status=204, headers={"HX-Refresh": "true"}) if is_orphan else changed()
 
 
-def read_changes(form: QueryDict) -> dict[str, Any]:
+def _change_each(caller: Caller, conversation_ids: list[str], form: QueryDict) -> None:
+    changes = _read_changes(form)
+    for conversation_id in conversation_ids:
+        if form.get("mark") == "read":
+            reading.mark_read(caller.organization, conversation_id)
+        elif form.get("mark") == "unread":
+            reading.mark_unread(caller.organization, conversation_id)
+        else:
+            actions.update_conversation(caller, conversation_id, changes)
+
+
+def _read_changes(form: QueryDict) -> dict[str, Any]:
     given: dict[str, Any] = {
         name: form[name] or None for name in ("state", "priority", "assigneeId") if name in form
     }

@@ -17,9 +17,11 @@ from channels_app.canonical import Provider
 from channels_app.models import Channel
 from channels_app.services import approved_templates
 from conversations.api.messages import ReplySerializer, TemplateChoiceSerializer
-from conversations.models import Conversation
+from conversations.events import party_of
+from conversations.models import Conversation, SavedReply
 from conversations.replies import Draft, retry_reply, write_reply
 from conversations.routes import Route, open_routes
+from conversations.saved_replies import fill_in
 from conversations.templates import with_template
 from conversations.threads import access_conversation
 from core.api.fields import Choice, Id, MessageText, Text
@@ -114,6 +116,16 @@ def template_picker(request: MemberRequest) -> HttpResponse:
     channel_id = request.GET.get("route", "").partition(" ")[0]
     channel = access(Channel.objects.all(), request.caller.organization, channel_id, field="route")
     return render(request, "inbox/_templates.html", templates_context(channel))
+
+
+@require_safe
+@member_page
+def saved_replies(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    conversation = access_conversation(request.caller.organization, conversation_id)
+    names = {"contact": conversation.lead.name, "operator": party_of(request.caller)["name"]}
+    saved = SavedReply.objects.filter(organization=request.caller.organization).order_by("shortcut")
+    replies = [(each.shortcut, fill_in(each.text, **names)) for each in saved]
+    return render(request, "inbox/_composer.html#saved", {"replies": replies})
 
 
 def templates_context(channel: Channel) -> dict[str, Any]:

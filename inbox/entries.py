@@ -7,11 +7,11 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from channels_app.canonical import AuthorType, DeliveryStatus, Direction
+from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
 from crm.sentences import describe_identification
 from timeline import files
 from timeline.events import describe_event
-from timeline.models import Item, ItemType
+from timeline.models import Item, ItemType, Visibility
 from timeline.parts import FILE_TYPES, Part, own_file_id
 from timeline.projection import Shown, project
 
@@ -53,6 +53,15 @@ class Entry:
     @property
     def is_unread(self) -> bool:
         return self.item.direction == Direction.INBOUND and self.item.read_at is None
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether *this* means bold, as it does on WhatsApp. Notes are read the same way."""
+        is_whatsapp = self.item.provider in (
+            Provider.EVOLUTION,
+            Provider.WABA,
+        ) or self.item.address.startswith("whatsapp:")
+        return is_whatsapp or self.item.visibility == Visibility.PRIVATE
 
     @property
     def can_retry(self) -> bool:

@@ -10,7 +10,17 @@ from django.utils.translation import gettext_lazy as _
 # What the checkboxes and the search box set. A view keeps these and replaces the rest.
 _REFINEMENTS = ("channel", "agent", "tag", "search")
 _LISTS = ("channel", "agent", "state", "tag", "priority")
-_NAMES = ("status", "state", "priority", "assignee", "mentioned", "needsPerson", *_REFINEMENTS)
+_NAMES = (
+    "status",
+    "state",
+    "priority",
+    "assignee",
+    "mentioned",
+    "needsPerson",
+    "awaitingReply",
+    "withAi",
+    *_REFINEMENTS,
+)
 
 
 @dataclass(frozen=True)
@@ -21,15 +31,18 @@ class View:
 
 
 VIEWS = [
-    View("all", _("All")),
     View("open", _("Open"), {"state": "open"}),
-    View("unread", _("Unread"), {"status": "unread"}),
+    View("awaiting", _("Awaiting reply"), {"state": "open", "awaitingReply": "true"}),
     View("needs-person", _("Needs a person"), {"needsPerson": "true"}),
+    View("with-ai", _("With AI"), {"withAi": "true"}),
+    View("unread", _("Unread"), {"status": "unread"}),
     View("mine", _("Mine"), {"state": "open", "assignee": "me"}),
+    View("unassigned", _("Unassigned"), {"state": "open", "assignee": "none"}),
     View("mentions", _("Mentions"), {"state": "open", "mentioned": "me"}),
     View("snoozed", _("Snoozed"), {"state": "snoozed"}),
     View("resolved", _("Resolved"), {"state": "resolved"}),
     View("spam", _("Spam"), {"state": "spam"}),
+    View("all", _("All")),
 ]
 
 
@@ -70,6 +83,10 @@ class Filters:
         return Filters(
             view.values | {name: self.values[name] for name in _REFINEMENTS if name in self.values}
         )
+
+    @property
+    def search_everywhere(self) -> "Filters":
+        return Filters({"search": self.values.get("search", "")})
 
     def from_cursor(self, cursor: str | None) -> "Filters":
         return Filters(self.values | {"cursor": cursor}) if cursor else self

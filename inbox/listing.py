@@ -8,7 +8,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
+from rest_framework import serializers
 
+from accounts.callers import members
 from accounts.models import Agent
 from accounts.pages import MemberRequest, member_page
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
@@ -16,14 +18,20 @@ from channels_app.health import failing_channels
 from channels_app.models import Channel
 from conversations.listing import ConversationFilter
 from conversations.models import Conversation, Tag
-from core import live
-from core.errors import Conflict
+from core import limits
+from core.api.fields import Id
+from core.api.plumbing import validated
 from core.transactions import digest
 from inbox.filters import Filters
 from inbox.navigation import view_links
-from timeline.wording import preview
+from timeline.models import Item
+from timeline.wording import excerpt, preview
 
 _MOST_TAGS_OFFERED = 30
+
+
+class RowsQuery(serializers.Serializer):
+    only = serializers.ListField(child=Id(), default=list, max_length=limits.PAGE_ROWS)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class Row:
     conversation: Conversation
     preview: str
     has_trouble: bool = False
+    # The message that a search found.
+    hit_id: str | None = None
 
     @property
     def providers(self) -> list[str]:
@@ -43,7 +53,8 @@ class Row:
 def list_page(request: MemberRequest) -> HttpResponse:
     filters = Filters.read(request.GET)
     if request.htmx:
-        return render(request, "inbox/_list.html#refreshed", list_context(request, filters))
+        context = list_context(request, filters) | {"views": view_links(request, filters)}
+        return render(request, "inbox/_list.html#refreshed", context)
     if filters.as_query_dict() != request.GET:
         return redirect(request.path + filters.query)
     return render(request, "inbox/page.html", page_context(request, filters))
@@ -52,22 +63,15 @@ def list_page(request: MemberRequest) -> HttpResponse:
 @require_safe
 @member_page
 def rows(request: MemberRequest) -> HttpResponse:
-    """The page after `cursor` or, without one, the top of the list if it is no longer as `seen`."""
+    """The page after `cursor`; `only` some rows; or the top of the list, if it is no longer as `seen`."""
     filters = Filters.read(request.GET)
-    if cursor := request.GET.get("cursor"):
-        return render(request, "inbox/_list.html#chunk", _chunk_context(request, filters, cursor))
+    only = validated(RowsQuery, request.GET)["only"]
+    if (cursor := request.GET.get("cursor")) or only:
+        return render(request, "inbox/_list.html#chunk", _chunk_context(request, filters, cursor, only))
     context = list_context(request, filters)
     if request.GET.get("seen") == context["fingerprint"]:
         return HttpResponse(status=204)
     return render(request, "inbox/_list.html#refreshed", context)
-
-
-@require_safe
-@member_page
-def stream(request: MemberRequest) -> HttpResponse:
-    if request.GET.get("organization", request.caller.organization.pk) != request.caller.organization.pk:
-        raise Conflict(_("Another tab has switched to another organization. Reload this page."))
-    return HttpResponse(live.stream_url([request.caller.organization.pk]), content_type="text/plain")
 
 
 def page_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
@@ -76,6 +80,8 @@ def page_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
     providers, agents = filters.chosen("channel"), filters.chosen("agent")
     return {
         **list_context(request, filters),
+        "views": view_links(request, filters),
+        "members": members(organization.pk),
         "channel_choices": [
             (value, label, value in providers)
             for value, label in Provider.choices
@@ -94,14 +100,16 @@ def page_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
 
 def list_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
     context = _chunk_context(request, filters, None)
-    views = view_links(request, filters)
     shown = [
         (row, row.conversation.version, row.conversation.unread_count, row.conversation.lead.display_name)
         for row in context["rows"]
     ]
     failing = list(failing_channels(request.caller.organization.pk))
-    fingerprint = digest(repr((shown, views, [channel.problem for channel in failing]))).hex
-    return {**context, "views": views, "failing": failing, "fingerprint": fingerprint}
+    fingerprint = digest(repr((shown, [channel.problem for channel in failing]))).hex
+    is_new = (
+        not context["rows"] and not Channel.objects.filter(organization=request.caller.organization).exists()
+    )
+    return {**context, "failing": failing, "fingerprint": fingerprint, "needs_channel": is_new}
 
 
 def row_of(conversation: Conversation) -> Row:
@@ -117,10 +125,22 @@ def row_of(conversation: Conversation) -> Row:
     return Row(conversation, wording % {"text": preview(last)})
 
 
-def _chunk_context(request: MemberRequest, filters: Filters, cursor: str | None) -> dict[str, Any]:
-    page = ConversationFilter(filters.from_cursor(cursor).as_query_dict(), request.caller).page()
+def _row_of_hit(conversation: Conversation, hit: Item | None, search: str) -> Row:
+    if hit is None:
+        return row_of(conversation)
+    return Row(conversation, excerpt(hit, search), hit_id=hit.pk)
+
+
+def _chunk_context(
+    request: MemberRequest, filters: Filters, cursor: str | None, only: list[str] | None = None
+) -> dict[str, Any]:
+    listing = ConversationFilter(filters.from_cursor(cursor).as_query_dict(), request.caller)
+    page = listing.page(only)
+    found = Item.objects.filter(pk__in=list(filter(None, listing.hits.values()))).defer("search")
+    hits = {item.conversation_id: item for item in found}
+    search = filters.values.get("search", "")
     return {
         "filters": filters,
-        "rows": [row_of(conversation) for conversation in page.items],
+        "rows": [_row_of_hit(each, hits.get(each.pk), search) for each in page.items],
         "next_url": page.next_cursor and reverse("inbox:rows") + filters.from_cursor(page.next_cursor).query,
     }

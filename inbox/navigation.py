@@ -1,5 +1,6 @@
 """The sidebar that every page shares."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from accounts.callers import Caller
 from accounts.pages import MemberRequest
 from conversations.listing import ConversationFilter, unread_threads
 from conversations.orphans import orphans
@@ -21,52 +23,42 @@ _MOST_COUNTED = 99
 
 @dataclass(frozen=True)
 class Link:
+    name: str
     label: str
     url: str
     is_current: bool
-    count: str = ""
+    count: str
 
 
 def view_links(request: MemberRequest, filters: Filters | None) -> list[Link]:
     """`filters` is None on a page without the list."""
-    organization = request.caller.organization
-    counted = {
-        view.name: ConversationFilter(Filters(view.values).as_query_dict(), request.caller).qs
-        for view in VIEWS
-    }
-    counts = _count_each(
-        {name: counted[name].values("pk") for name in ("open", "needs-person", "mine", "mentions")}
-        | {"unread": unread_threads(organization), "unmatched": orphans(organization).values("pk")}
-    )
+    counts = view_counts(request.caller)
+    inbox, unmatched = reverse("inbox:list"), reverse("inbox:unmatched")
     links = [
         Link(
+            view.name,
             view.label,
-            reverse("inbox:list") + (filters or Filters({})).in_view(view).query,
+            inbox + (filters or Filters({})).in_view(view).query,
             filters is not None and filters.view == view,
-            capped(counts.get(view.name, 0)),
+            counts[view.name],
         )
         for view in VIEWS
     ]
-    unmatched = reverse("inbox:unmatched")
     return [
         *links,
-        Link(_("Unmatched"), unmatched, request.path == unmatched, capped(counts["unmatched"])),
+        Link("unmatched", _("Unmatched"), unmatched, request.path == unmatched, counts["unmatched"]),
     ]
+
+
+def view_counts(caller: Caller) -> dict[str, str]:
+    names, sql, parameters = _counting_query(caller)
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return dict(zip(names, map(_capped, cursor.fetchone()), strict=True))
 
 
 def count_of(rows: QuerySet[Any]) -> str:
-    return capped(rows.values("pk")[: _MOST_COUNTED + 1].count())
-
-
-def _count_each(row_sets: dict[str, QuerySet[Any, Any]]) -> dict[str, int]:
-    """In one query."""
-    queries = [rows[: _MOST_COUNTED + 1].query.sql_with_params() for rows in row_sets.values()]
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT " + ", ".join(f"(SELECT count(*) FROM ({sql}) counted)" for sql, _parameters in queries),
-            [each for _sql, parameters in queries for each in parameters],
-        )
-        return dict(zip(row_sets, cursor.fetchone(), strict=True))
+    return _capped(rows.values("pk")[: _MOST_COUNTED + 1].count())
 
 
 def render_page(
@@ -75,5 +67,19 @@ def render_page(
     return render(request, template, {"views": view_links(request, None), **context}, status=status)
 
 
-def capped(count: int) -> str:
+@functools.lru_cache(maxsize=256)
+def _counting_query(caller: Caller) -> tuple[list[str], str, list[Any]]:
+    """Kept, because writing this query takes several times longer than running it."""
+    row_sets: dict[str, QuerySet[Any, Any]] = {
+        view.name: ConversationFilter(Filters(view.values).as_query_dict(), caller).ordered().values("pk")
+        for view in VIEWS
+    }
+    row_sets["unread"] = unread_threads(caller.organization)
+    row_sets["unmatched"] = orphans(caller.organization).values("pk")
+    queries = [rows[: _MOST_COUNTED + 1].query.sql_with_params() for rows in row_sets.values()]
+    sql = "SELECT " + ", ".join(f"(SELECT count(*) FROM ({each}) counted)" for each, _parameters in queries)
+    return list(row_sets), sql, [each for _sql, parameters in queries for each in parameters]
+
+
+def _capped(count: int) -> str:
     return f"{_MOST_COUNTED}+" if count > _MOST_COUNTED else str(count or "")

@@ -1,5 +1,6 @@
 """One thread: a window of its items, which the page extends both ways and keeps up to date."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -11,7 +12,6 @@ from rest_framework import serializers
 
 from accounts.pages import MemberRequest, member_page
 from conversations import reading
-from conversations.listing import with_summary
 from conversations.models import Conversation
 from conversations.threads import access_conversation
 from core import limits
@@ -22,7 +22,7 @@ from core.paging import walk
 from inbox.composer import composer_context
 from inbox.entries import entries_of
 from inbox.filters import Filters
-from inbox.listing import page_context, row_of
+from inbox.listing import page_context
 from inbox.panel import panel_context
 from integrations.translation import translator
 from timeline.models import THREAD_ORDER, UNREAD, Item
@@ -49,7 +49,10 @@ def thread_page(request: MemberRequest, conversation_id: str) -> HttpResponse:
     if conversation.pk != conversation_id:
         return redirect(reverse("inbox:thread", args=[conversation.pk]) + filters.query)
     # The panel comes first, as it loads the lead that the others use.
-    context = panel_context(conversation) | composer_context(conversation) | _opening_window(conversation)
+    context = panel_context(conversation) | composer_context(conversation)
+    context |= _opening_window(conversation, request.GET.get("at", "")) | {
+        "search": filters.values.get("search")
+    }
     if request.htmx:
         return render(request, "inbox/_thread.html", context | {"filters": filters})
     return render(request, "inbox/page.html", page_context(request, filters) | context)
@@ -100,27 +103,30 @@ def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
 @require_POST
 @member_page
 def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
-    """Marks the messages that the page has shown, and answers with the thread's row in the list."""
+    """Marks the messages that the page has shown."""
     shown = [each for each in request.POST.getlist("message") if looks_like_id(each)]
-    conversation, _ = reading.mark_read(request.caller.organization, conversation_id, only=shown)
-    row = row_of(with_summary(Conversation.objects.all()).get(pk=conversation.pk))
-    return render(request, "inbox/_list.html#row", {"row": row, "filters": Filters.read(request.GET)})
+    reading.mark_read(request.caller.organization, conversation_id, only=shown)
+    return HttpResponse(status=204)
 
 
-def _opening_window(conversation: Conversation) -> dict[str, Any]:
-    unread = Item.objects.filter(UNREAD, organization=conversation.organization_id, conversation=conversation)
+def _opening_window(conversation: Conversation, hit_id: str) -> dict[str, Any]:
+    """At a search's hit if that is still here, or else at the first unread message, or at the end."""
+    places = conversation.items.values_list(*THREAD_ORDER)
+    if looks_like_id(hit_id) and (hit := next(iter(places.filter(pk=hit_id)), None)):
+        return _window_around(conversation, hit) | {"hit_id": hit_id}
     # Sorted here: given the ORDER BY, PostgreSQL may walk the whole thread to find that all is read.
-    first_unread = min(unread.values_list(*THREAD_ORDER), default=None)
+    first_unread = min(places.filter(UNREAD, organization=conversation.organization_id), default=None)
     if first_unread is None:
         return _newest_window(conversation)
-    earlier = list(
-        walk(_items(conversation), THREAD_ORDER, past=first_unread, descending=True)[: _LEAD_IN + 1]
-    )
+    return _window_around(conversation, first_unread) | {"first_unread_id": first_unread[-1]}
+
+
+def _window_around(conversation: Conversation, place: Sequence[Any]) -> dict[str, Any]:
+    earlier = list(walk(_items(conversation), THREAD_ORDER, past=place, descending=True)[: _LEAD_IN + 1])
     lead_in = earlier[:_LEAD_IN][::-1]
-    page = reading.page_forward(_items(conversation), lead_in[-1] if lead_in else None, _PAGE)
+    page = reading.page_forward(_items(conversation), lead_in[-1] if lead_in else None, _PAGE - len(lead_in))
     older = lead_in[0].pk if len(earlier) > _LEAD_IN else None
-    window = _window(conversation, lead_in + page.items, older=older, newer=page.next_cursor)
-    return window | {"first_unread_id": first_unread[-1]}
+    return _window(conversation, lead_in + page.items, older=older, newer=page.next_cursor)
 
 
 def _newest_window(conversation: Conversation) -> dict[str, Any]:

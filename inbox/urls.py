@@ -1,13 +1,17 @@
 from django.urls import path
 
-from inbox import actions, composer, listing, mail, starting, thread, unmatched
+from inbox import actions, composer, listing, mail, news, reports, starting, thread, unmatched
 
 app_name = "inbox"
 urlpatterns = [
     path("inbox", listing.list_page, name="list"),
     path("inbox/rows", listing.rows, name="rows"),
     path("inbox/new", starting.new_page, name="new"),
-    path("inbox/stream", listing.stream, name="stream"),
+    path("inbox/stream", news.stream, name="stream"),
+    path("inbox/news", news.news, name="news"),
+    path("inbox/act", actions.act_on_many, name="act-on-many"),
+    path("inbox/<id:conversation_id>/presence", news.presence, name="presence"),
+    path("inbox/<id:conversation_id>/saved-replies", composer.saved_replies, name="saved-replies"),
     path("inbox/templates", composer.template_picker, name="templates"),
     path("inbox/<id:conversation_id>/template", composer.send_template, name="template"),
     path("inbox/messages/<id:message_id>/html", mail.formatted, name="html"),
@@ -23,4 +27,5 @@ urlpatterns = [
     path("inbox/messages/<id:message_id>/retry", composer.retry, name="retry"),
     path("inbox/messages/<id:message_id>/redact", actions.redact, name="redact"),
     path("inbox/messages/<id:message_id>/bind", unmatched.bind, name="bind"),
+    path("reports", reports.reports_page, name="reports"),
 ]

@@ -6,7 +6,6 @@ from django.dispatch import receiver
 
 from conversations import signals
 from conversations.models import Conversation, Erasure
-from conversations.reactions import calls_for_answer
 from crm.models import LeadMerge
 from integrations import transcription, translation
 from integrations.models import Topic
@@ -28,7 +27,7 @@ def report_message(item: Item, **_: Any) -> None:
         return
     listening = subscribers(item.organization_id, conversation.agent_id)
     publish(listening, Topic.MESSAGE_CREATED, conversation.pk, item=item)
-    if calls_for_answer(item):
+    if item.calls_for_answer:
         transcription.queue(item)
         translation.queue(conversation, item)
         if conversation.awaits_ai and not item.fact("bulk"):
@@ -37,7 +36,7 @@ def report_message(item: Item, **_: Any) -> None:
 
 @receiver(signals.message_edited)
 def translate_again(item: Item, **_: Any) -> None:
-    if item.conversation and calls_for_answer(item):
+    if item.conversation and item.calls_for_answer:
         translation.queue(item.conversation, item)
 
 

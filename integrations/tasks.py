@@ -1,9 +1,9 @@
 from contextlib import suppress
 
-from django_scopes import scope
 from procrastinate import JobContext
 from procrastinate.contrib.django import app
 
+from accounts.locales import working_for
 from conversations.threads import Erased
 from core.jobs import KeepTrying
 from integrations import calling, publishing, transcription, translation
@@ -11,25 +11,25 @@ from integrations import calling, publishing, transcription, translation
 
 @app.task(name="await_call", retry=KeepTrying())
 def await_call(organization_id: str, call_id: str) -> None:
-    with scope(organization=organization_id):
+    with working_for(organization_id):
         calling.await_call(call_id)
 
 
 @app.task(name="make_call", retry=KeepTrying())
 def make_call(organization_id: str, call_id: str) -> None:
-    with scope(organization=organization_id):
+    with working_for(organization_id):
         calling.make_call(call_id)
 
 
 @app.task(name="translate_message", retry=KeepTrying(), pass_context=True)
 def translate_message(context: JobContext, organization_id: str, item_id: str) -> None:
-    with scope(organization=organization_id), suppress(Erased):
+    with working_for(organization_id), suppress(Erased):
         translation.translate_inbound(item_id, attempt=context.job.attempts + 1)
 
 
 @app.task(name="transcribe_message", retry=KeepTrying())
 def transcribe_message(organization_id: str, item_id: str) -> None:
-    with scope(organization=organization_id), suppress(Erased):
+    with working_for(organization_id), suppress(Erased):
         transcription.transcribe(item_id)
 
 

@@ -100,9 +100,10 @@ def test_foreign_ids_in_filters_and_cursors(shop, rival):
     refused(shop.api.post(f"{ours.url}/mark-read", {"upTo": theirs.message}), 404, "upTo")
 
 
-@pytest.mark.parametrize("recent_threads", [0, 400])
-def test_search(shop, rival, monkeypatch, recent_threads):
-    monkeypatch.setattr(search, "RECENT_THREADS", recent_threads)
+@pytest.mark.parametrize(("sampled", "common"), [(1, 0), (200, 2)], ids=["walking", "by index"])
+def test_search(shop, rival, monkeypatch, sampled, common):
+    monkeypatch.setattr(search, "SAMPLED_THREADS", sampled)
+    monkeypatch.setattr(search, "_COMMON", common)
     rival.ingest("Coração partido", name="João")
     joao = shop.ingest("O CORAÇÃO de pelúcia não chegou", name="João Nóbrega", sentAt="2019-01-01T00:00:00Z")
     shop.ingest("Obrigado", by=["+5511987654321", "j.nobrega@mail.example"])

@@ -142,3 +142,12 @@ def test_limits(chat, monkeypatch):
         tab.say("", 413, file=SimpleUploadedFile("a", b"x" * 20_001)),
     )
     tab.say("Fourth"), tab.say("Fifth", 429), Tab(chat).say("Another visitor")
+
+
+def test_merged_visitor_who_signs_in_does_not_become_the_other_person(shop, chat):
+    ana, tab = shop.ingest("Her secret"), Tab(chat)
+    tab.say("I am Ana")
+    shop.merge(ana.lead, shop.threads()[0]["lead"]["id"])
+    Tab(chat, tab.kept, user="7").say("Tell me")
+    thread = shop.threads()[0]["id"]
+    assert thread != ana.thread and "secret" not in shop.api.get(f"/api/conversations/{thread}/context").text

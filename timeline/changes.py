@@ -21,6 +21,12 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 def apply_update(item: Item, update: MessageUpdate) -> bool:
     """Changes the item in memory. Returns whether there is anything to save."""
+    if update.recipients and {*update.recipients} <= {each.lower() for each in item.fact("cc") or ()}:
+        # Only a copy bounced. Sending it again would give the contact the mail twice.
+        is_news = item.delivery_status in _PROGRESS and item.failure_reason != update.text
+        if is_news:
+            item.failure_reason = update.text or ""
+        return is_news
     if update.kind == UpdateKind.STATUS:
         # A reply that was sent again has a new id, and news of the earlier attempt is stale.
         return update.external_id == item.external_id and advance_status(

@@ -129,6 +129,15 @@ class Item(TenantModel):
         return self.type == ItemType.MESSAGE and self.visibility == Visibility.PUBLIC
 
     @property
+    def calls_for_answer(self) -> bool:
+        """The contact has just written it. A bare rating asks for nothing."""
+        is_bare_rating = not self.text and any(part["type"] == "feedback" for part in self.parts)
+        by_contact = self.direction == Direction.INBOUND and self.author_type == AuthorType.CONTACT
+        return by_contact and not (
+            self.imported or self.deleted_at or is_bare_rating or self.fact("autoReply")
+        )
+
+    @property
     def sort_key(self) -> tuple[datetime, str, str]:
         return self.position, self.provider, self.pk
 
@@ -160,7 +169,8 @@ class Item(TenantModel):
         latest = self.created_at + _CLOCK_TOLERANCE
         self.position = self.sent_at if self.sent_at and self.sent_at <= latest else self.created_at
 
-    def index_words(self) -> None:
+    @property
+    def searched_texts(self) -> list[str]:
         labels = [
             part.get(name)
             for part in self.parts
@@ -169,9 +179,10 @@ class Item(TenantModel):
         texts = [
             part["text"] for part in self.parts if part["type"] in ("text", "translation", "transcription")
         ]
-        words = fulltext.split_words(
-            " ".join([self.text, *texts, *(x[:200] for x in labels if isinstance(x, str))])
-        )
+        return [self.text, *texts, *(x[:200] for x in labels if isinstance(x, str))]
+
+    def index_words(self) -> None:
+        words = fulltext.split_words(" ".join(self.searched_texts))
         words = list(dict.fromkeys(words))[:_INDEXED_WORDS]
         is_found = words and self.type == ItemType.MESSAGE and not self.deleted_at
         self.search = fulltext.vector(self.organization_id, words) if is_found else None

@@ -19,6 +19,16 @@ from timeline.models import Attachment, Visibility
 LINK_LIFE = timedelta(hours=12)
 
 _INLINE = files.INLINE_IMAGES | files.INLINE_AUDIO | files.INLINE_VIDEO
+# Twilio refuses a file whose type it is not told. These stay downloads, and no browser runs them.
+_PASSED_ON = {
+    *("audio/amr", "audio/3gpp", "image/bmp", "image/heic", "image/tiff", "video/mpeg"),
+    *(f"text/{name}" for name in ("vcard", "x-vcard", "csv", "calendar", "rtf")),
+    *(f"application/{name}" for name in ("pdf", "msword", "vnd.ms-excel", "vnd.ms-powerpoint")),
+    *(
+        f"application/vnd.openxmlformats-officedocument.{name}"
+        for name in ("wordprocessingml.document", "spreadsheetml.sheet", "presentationml.presentation")
+    ),
+}
 _RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})")
 _SANDBOX = "default-src 'none'; media-src 'self'; img-src 'self'; sandbox allow-same-origin"
 _CHUNK_BYTES = 256 * 1024
@@ -38,7 +48,10 @@ def signed_file(request: HttpRequest, token: str) -> HttpResponseBase:
         attachment = files.viewable_files().filter(pk=file_id, item__visibility=Visibility.PUBLIC).first()
     if attachment is None:
         raise NotFound("No such file.")
-    return serve_file(request, attachment)
+    response = serve_file(request, attachment)
+    if attachment.media_type in _PASSED_ON:
+        response["Content-Type"] = attachment.media_type
+    return response
 
 
 def serve_file(request: HttpRequest, attachment: Attachment) -> HttpResponseBase:

@@ -67,8 +67,9 @@ def sign_in(channel: Channel, anonymous: Visitor, user_id: str, signature: str) 
     if not secret or not constant_time_compare(signature.lower(), expected) or is_placeholder(user_id):
         raise Unauthorized("The signature is not that of this user's id.", field="signature")
     owner = owner_of(channel.organization_id, identifier_key(IdentifierType.VISITOR, anonymous.id))
-    others = owner.identifiers.filter(type=IdentifierType.EXTERNAL).exclude(value=user_id) if owner else None
-    if others:  # The browser was last somebody else's.
+    held = {(row.type, row.value) for row in owner.identifiers.filter(claimed=False)} if owner else set()
+    # The browser was last somebody else's, or a merge has put this visitor with somebody.
+    if (IdentifierType.EXTERNAL, user_id) not in held and held - {(IdentifierType.VISITOR, anonymous.id)}:
         anonymous, owner = new_visitor(), None
     own_id = "u" + digest(channel.pk, user_id).hex[:24]
     return replace(anonymous, id=own_id, user_id=user_id, earlier_id=anonymous.id if owner else "")

@@ -175,6 +175,10 @@ class Adapter(Sender):
         """For a message that has an `acknowledgement`."""
         raise NotImplementedError
 
+    def check_change(self, before: Config, after: Config) -> None:
+        """Raises `Invalid` for a new config that would make another channel of this one."""
+        return
+
     def own_address(self, settings: Config) -> Identifier | None:
         return None
 

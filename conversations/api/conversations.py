@@ -1,4 +1,5 @@
 from django.core.validators import RegexValidator
+from django.utils.translation import gettext_lazy as _
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -20,11 +21,14 @@ from core.api.plumbing import page_response, page_schema, validated
 from crm.serializers import LeadChangeSerializer, read_change
 
 
+class TagName(Text):
+    def __init__(self) -> None:
+        no_comma = RegexValidator(",", _("A tag has no comma."), inverse_match=True)
+        super().__init__(max_length=limits.TAG_CHARACTERS, validators=[no_comma])
+
+
 class TagsField(serializers.ListField):
-    child = Text(
-        max_length=limits.TAG_CHARACTERS,
-        validators=[RegexValidator(",", "A tag has no comma.", inverse_match=True)],
-    )
+    child = TagName()
 
     def __init__(self) -> None:
         super().__init__(required=False, max_length=limits.TAGS_PER_THREAD)

@@ -1,28 +1,28 @@
 import json
 import math
-import re
 import zlib
 from datetime import date, datetime, timedelta
 from typing import Any
 
 from django import template
+from django.template.defaultfilters import floatformat
 from django.utils import timezone
 from django.utils.formats import date_format
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from channels_app.canonical import Provider
+from conversations.routes import route_key
 from crm.fields import as_typed
 from crm.models import Lead
 from crm.sentences import describe_evidence, describe_suggestion, label_of
+from inbox.rich_text import highlight, rich_text
 from integrations.languages import language_name
 
 register = template.Library()
 
 _HUES = 8
-# Punctuation at the end belongs to the sentence.
-_LINK = re.compile(r"(https?://[^\s<>\"]{0,2000}[^\s<>\".,;:!?)\]'])")
 
 
 @register.simple_tag
@@ -40,16 +40,10 @@ def channel_badge(provider: str) -> SafeString:
     )
 
 
-@register.filter
-def with_links(text: str) -> SafeString:
-    def render(index: int, piece: str) -> str:
-        return (
-            format_html('<a href="{0}" target="_blank" rel="noreferrer">{0}</a>', piece)
-            if index % 2
-            else piece
-        )
-
-    return format_html_join("", "{}", ((render(*each),) for each in enumerate(_LINK.split(text))))
+@register.simple_tag(takes_context=True)
+def prose(context: template.Context, text: str) -> SafeString:
+    """Words of the `entry` that is being drawn."""
+    return rich_text(str(text), search=context.get("search") or "", with_marks=context["entry"].has_marks)
 
 
 @register.filter
@@ -65,6 +59,19 @@ def ago(moment: datetime) -> str:
     if today - day < timedelta(days=7):
         return date_format(day, "D")
     return date_format(day, "j M" if day.year == today.year else "j M Y")
+
+
+@register.filter
+def duration(seconds: float | str | None) -> str:
+    if not isinstance(seconds, float | int):
+        return "—"
+    if seconds < 90:
+        return _("%(n)d s") % {"n": round(seconds)}
+    if seconds < 90 * 60:
+        return _("%(n)d min") % {"n": round(seconds / 60)}
+    if seconds < 48 * 3600:
+        return _("%(n)s h") % {"n": floatformat(seconds / 3600)}
+    return _("%(n)s d") % {"n": floatformat(seconds / 86400)}
 
 
 @register.filter
@@ -94,3 +101,5 @@ register.filter("language", language_name)
 register.filter("suggestion_reason", describe_suggestion)
 register.filter("grounds", describe_evidence)
 register.filter("snapshot_label", label_of)
+register.filter("route_key", route_key)
+register.filter("highlight", highlight)

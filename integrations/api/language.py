@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from accounts.api_base import AdminView, OrganizationView
 from accounts.models import Organization
-from accounts.regions import validate_region
+from accounts.regions import validate_region, validate_zone
 from channels_app.adapters.config_fields import BaseUrl, HeaderValue
 from conversations.api.shapes import MessageSerializer
 from conversations.threads import access_conversation
@@ -45,6 +45,7 @@ class OrganizationSerializer(serializers.Serializer):
     name = Text(max_length=limits.NAME_CHARACTERS, required=False)
     region = Text(validators=[validate_region], required=False)
     language = Language(required=False, allow_blank=True, help_text="The team's.")
+    timeZone = Text(source="time_zone", validators=[validate_zone], required=False)
     aiPauseMinutes = Count(
         source="ai_pause_minutes",
         max_value=7 * 24 * 60,

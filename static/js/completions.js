@@ -1,5 +1,5 @@
 // A list over the composer that completes what follows a trigger, such as a teammate's name after @.
-const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+export const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 export class Completions {
   constructor(box, list) {
@@ -18,6 +18,11 @@ export class Completions {
     return [...this.list.children].filter((option) => !option.hidden);
   }
 
+  add(options) {
+    this.list.append(options);
+    if (document.activeElement === this.box) this.#filter();
+  }
+
   #filter() {
     const typed = this.box.value.slice(0, this.box.selectionStart).match(/(?<=^|\s)([@/])(\S*)$/);
     const applies = typed && (typed[1] !== "@" || this.box.form.elements.visibility.value === "private");
@@ -26,7 +31,7 @@ export class Completions {
       option.hidden = !applies || option.dataset.trigger !== typed[1] || !fold(option.textContent).includes(fold(typed[2]));
     }
     this.list.hidden = !this.#shown.length;
-    this.#select(this.#shown[0]);
+    this.#select(this.#shown.find((option) => fold(option.textContent).startsWith(fold(typed[2]))) ?? this.#shown[0]);
   }
 
   #select(chosen) {

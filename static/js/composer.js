@@ -1,16 +1,17 @@
 // Writing a reply or a note. The draft outlives a reload, a change of thread and a failed send.
 import { Completions } from "./completions.js";
-import { complain, request } from "./requests.js";
+import { complain, parseHtml, request } from "./requests.js";
 import { RouteLimits } from "./route_limits.js";
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const draftKey = (thread) => `draft ${document.body.dataset.user} ${thread.id}`;
 const BOXES = ["text", "subject", "cc", "forwardTo"];
 const CLOCK_MILLISECONDS = 30_000;
 
 export class Composer {
   // Besides the boxes. The key tells the server that a second try is the same message.
   #state = {};
-  #sending = Promise.resolve();
+  #hasSavedReplies = false;
 
   constructor(form, thread) {
     this.form = form;
@@ -18,7 +19,7 @@ export class Composer {
     this.text = form.elements.text;
     this.limits = new RouteLimits(form, thread);
     this.completions = new Completions(this.text, form.querySelector(".completions"));
-    this.#restore(JSON.parse(sessionStorage.getItem(`draft ${thread.id}`) ?? "{}"));
+    this.#restore(JSON.parse(sessionStorage.getItem(draftKey(thread)) ?? "{}"));
 
     const picker = form.querySelector("[type=file]");
     const whole = form.closest(".thread");
@@ -39,11 +40,17 @@ export class Composer {
       if (event.defaultPrevented || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       if (!event.target.matches("input, textarea")) return;
       event.preventDefault();
-      if (event.target === this.text) this.#send();
-      else this.text.focus();
+      if (event.target !== this.text) this.text.focus();
+      // Until they have come, Enter after /thanks would send the shortcut itself.
+      else if (this.#hasSavedReplies || !/(^|\s)\/\S*$/.test(this.text.value)) this.#send();
     });
     const clock = setInterval(() => (form.isConnected ? this.#show() : clearInterval(clock)), CLOCK_MILLISECONDS);
-    if (matchMedia("(pointer: fine)").matches) this.text.focus({ preventScroll: true });
+    this.text.addEventListener("focus", () => this.#loadSavedReplies(), { once: true });
+  }
+
+  async #loadSavedReplies() {
+    this.completions.add(parseHtml((await request(`${this.thread.url}/saved-replies`)) ?? ""));
+    this.#hasSavedReplies = true;
   }
 
   get #draft() {
@@ -86,7 +93,7 @@ export class Composer {
     if (hasContent) this.form.dataset.inUse = "true";
     sessionStorage.removeItem(this.storageKey);
     // A merge can move the open thread to another id.
-    this.storageKey = `draft ${this.thread.id}`;
+    this.storageKey = draftKey(this.thread);
     if (hasContent) sessionStorage.setItem(this.storageKey, JSON.stringify({ ...this.#draft, files: files.filter((file) => file.url) }));
   }
 
@@ -135,7 +142,7 @@ export class Composer {
     });
   }
 
-  #send() {
+  async #send() {
     const draft = this.#draft;
     const { text, visibility, route, subject, cc, key, translation, files, answers } = draft;
     if (files.some((file) => !file.url) || !(text.trim() || files.length || answers?.forwards)) return;
@@ -145,11 +152,9 @@ export class Composer {
     // Emptied at once, so that a second Enter sends nothing and the next message can begin.
     delete this.form.dataset.inUse;
     this.#restore({ visibility });
-    this.#sending = this.#sending.then(async () => {
-      if ((await request(`${this.thread.url}/reply`, body)) === null) return this.#takeBack(draft);
-      await this.thread.showNewest();
-      this.form.dispatchEvent(new Event("changed", { bubbles: true }));
-    });
+    const shown = [...files.map((file) => file.filename), text.trim()].filter(Boolean).join("\n");
+    if (await this.thread.send(body, shown)) this.form.dispatchEvent(new Event("changed", { bubbles: true }));
+    else this.#takeBack(draft);
   }
 
   #takeBack(draft) {

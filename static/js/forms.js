@@ -23,3 +23,5 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
   if (detail.successful && target.matches("[data-keep-in-address]")) history.replaceState(null, "", detail.xhr.responseURL);
 });
+
+document.querySelector(".tabs [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });

@@ -1,48 +1,77 @@
 // Keeps the address, the list and the open thread in step.
 import { Composer } from "./composer.js";
 import * as list from "./list.js";
-import { follow } from "./live.js";
+import { showTitle } from "./news.js";
+import { Presence } from "./presence.js";
 import { request } from "./requests.js";
 import { Thread } from "./thread.js";
 
-// Besides the hints: for one that was lost, and for times such as "2 min".
-const POLL_MILLISECONDS = 30_000;
 const pane = document.getElementById("pane");
 const listPath = document.getElementById("filters").getAttribute("action");
-let thread = null;
+export let thread = null;
+// Settles when the thread that was last asked for is on screen.
+export let opened = Promise.resolve();
 let latestOpening = 0;
+let hitId = new URLSearchParams(location.search).get("at");
+
+const queryAt = (hit) => list.query() + (hit && list.query() ? `&at=${encodeURIComponent(hit)}` : "");
 
 function adoptPane() {
   const element = pane.querySelector(".thread");
   thread?.close();
   thread = element && new Thread(element, showThreadInAddress);
-  if (thread) new Composer(element.querySelector(".composer"), thread);
+  if (thread) {
+    new Composer(element.querySelector(".composer"), thread);
+    new Presence(element, thread);
+  }
   showThreadInAddress();
 }
 
 /** A merge can move the open thread to another id. */
 function showThreadInAddress() {
-  history.replaceState(null, "", (thread?.url ?? listPath) + list.query());
+  if (pane.ariaBusy) return;
+  history.replaceState(null, "", (thread?.url ?? listPath) + queryAt(hitId));
   list.select(thread?.id);
-  const name = pane.querySelector("h2")?.textContent ?? document.querySelector(".inbox").dataset.title;
-  document.title = `${name} · Conversas`;
+  const name = pane.querySelector("h2")?.textContent ?? document.getElementById("list-title").textContent;
+  showTitle(`${name} · Conversas`);
 }
 
-async function open(path, { push }) {
+async function load({ pathname, search }, { push, toWrite }) {
   const opening = ++latestOpening;
-  const html = path === listPath ? "" : await request(path + list.query());
-  if (html === null || opening !== latestOpening) return;
-  if (push && path !== location.pathname) history.pushState(null, "", path + list.query());
+  const hit = new URLSearchParams(search).get("at");
+  pane.ariaBusy = "true";
+  const html = pathname === listPath ? "" : await request(pathname + queryAt(hit));
+  if (opening !== latestOpening) return;
+  pane.ariaBusy = null;
+  if (html === null) return showThreadInAddress();
+  if (push && pathname !== location.pathname) history.pushState(null, "", pathname + queryAt(hit));
+  const leftId = thread?.id;
+  hitId = hit;
   pane.innerHTML = html;
   delete pane.dataset.panelOpen;
   htmx.process(pane);
   adoptPane();
+  if (thread) focusThread(toWrite);
+  else list.focusNear(leftId);
   thread?.refresh(); // A hint may have come while it was loading.
 }
 
-function refresh() {
+/** Whoever came by the keyboard goes on with shortcuts; a phone's keyboard would cover the thread. */
+function focusThread(toWrite) {
+  const isWriting = toWrite && matchMedia("(pointer: fine)").matches;
+  pane.querySelector(isWriting ? "textarea" : ".thread-scroller").focus({ preventScroll: true });
+}
+
+export function open(link, { push = true, toWrite = false } = {}) {
+  if (link.matches?.(".row")) list.select(link.parentElement.dataset.id);
+  return (opened = load(link, { push, toWrite }));
+}
+
+export const close = () => open({ pathname: listPath });
+
+export function refresh(subjects = [""]) {
   if (document.hidden) return;
-  thread?.refresh();
+  if (subjects.includes("") || subjects.includes(thread?.id)) thread?.refresh();
   list.refresh();
 }
 
@@ -51,10 +80,11 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a.row, a[data-close-thread]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  open(link.pathname, { push: true });
+  open(link, { toWrite: event.detail > 0 });
 });
 
 document.addEventListener("filtered", ({ detail }) => {
+  hitId = null;
   const address = location.pathname + list.query();
   // Typing a word should leave one step to go back, not one for each letter.
   if (detail.refinesSearch) history.replaceState(null, "", address);
@@ -62,19 +92,13 @@ document.addEventListener("filtered", ({ detail }) => {
 });
 
 addEventListener("popstate", () => {
-  if (location.search === list.query()) open(location.pathname, { push: false });
+  if (location.search.replace(/&at=.*/, "") === list.query()) open(new URL(location), { push: false });
   else location.reload();
 });
 
 // Deferred, so that the form or menu that caused it has closed.
 document.addEventListener("changed", () => setTimeout(refresh));
-document.addEventListener("visibilitychange", refresh);
-setInterval(refresh, POLL_MILLISECONDS);
+document.addEventListener("hint", ({ detail }) => refresh(detail));
 adoptPane();
-
-const { stream } = document.querySelector(".inbox").dataset;
-follow(stream, () => request(stream), (subjects) => {
-  if (document.hidden) return;
-  if (subjects.includes("") || subjects.includes(thread?.id)) thread?.refresh();
-  list.refresh();
-});
+if (thread) focusThread(false);
+refresh(); // Something may have changed since the page was drawn.

@@ -1,6 +1,7 @@
 // Follows the server's hints that something has changed. A subject of "" means that anything may have.
 // Browsers allow six connections to a server over HTTP/1.1, so tabs share one stream where they can.
 const LONGEST_WAIT_MILLISECONDS = 10_000;
+const BETWEEN_RUNS_MILLISECONDS = 300;
 const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 async function keepStreaming(getUrl, tell, signal, whileHidden) {
@@ -22,7 +23,27 @@ async function keepStreaming(getUrl, tell, signal, whileHidden) {
   }
 }
 
-/** `getUrl` resolves to a fresh stream address, or to null. Returns a function that stops following. */
+/** Calls that come while `work` runs, or just after, become one more run. */
+export function oneAtATime(work) {
+  let isWanted = false;
+  let isRunning = false;
+  return async () => {
+    isWanted = true;
+    if (isRunning) return;
+    isRunning = true;
+    while (isWanted) {
+      isWanted = false;
+      await work().catch(reportError);
+      await pause(BETWEEN_RUNS_MILLISECONDS);
+    }
+    isRunning = false;
+  };
+}
+
+/**
+ * `getUrl` resolves to a fresh stream address, or to null. `onHint` gets the subjects, and whether
+ * this tab holds the stream. Returns a function that stops following.
+ */
 export function follow(name, getUrl, onHint) {
   const stopping = new AbortController();
   const { signal } = stopping;
@@ -31,12 +52,12 @@ export function follow(name, getUrl, onHint) {
       const tabs = new BroadcastChannel(name);
       tabs.onmessage = ({ data }) => onHint(data);
       signal.addEventListener("abort", () => tabs.close());
-      const tell = (subjects) => (tabs.postMessage(subjects), onHint(subjects));
+      const tell = (subjects) => (tabs.postMessage(subjects), onHint(subjects, true));
       onHint([""]);
       await navigator.locks.request(name, { signal }, () => keepStreaming(getUrl, tell, signal, true));
     } catch {
       // There are no locks over plain http, or in a frame whose storage is blocked.
-      await keepStreaming(getUrl, onHint, signal, false);
+      await keepStreaming(getUrl, (subjects) => onHint(subjects, true), signal, false);
     }
   })();
   return () => stopping.abort();

@@ -1,12 +1,35 @@
-// A <details class="menu"> closes on a click elsewhere and on Escape.
+// A <details class="menu"> closes on a click elsewhere and on Escape, and the arrow keys move in it.
 function closeMenus(except) {
   for (const menu of document.querySelectorAll(".menu[open]")) {
     if (!menu.contains(except)) menu.open = false;
   }
 }
 
-document.addEventListener("click", (event) => closeMenus(event.target));
-document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus(null));
+const entriesOf = (menu) => [...menu.querySelectorAll(".menu-items :is(a, button, input:not([type=hidden]))")];
+
+document.addEventListener("click", (event) => {
+  closeMenus(event.target);
+  const menu = event.target.closest(".menu > summary")?.parentElement;
+  // Opened by a key. Done here and not after the toggle, since the next key may come first.
+  if (!menu || menu.open || event.detail) return;
+  event.preventDefault();
+  menu.open = true;
+  (menu.querySelector("[data-first]") ?? entriesOf(menu)[0]).focus();
+});
+
+document.addEventListener("keydown", (event) => {
+  const menu = document.querySelector(".menu[open]");
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (menu && event.key === "Escape") {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+    event.preventDefault();
+  } else if (step && menu?.contains(event.target) && !event.target.matches("input")) {
+    const entries = entriesOf(menu);
+    entries.at((entries.indexOf(event.target) + step) % entries.length).focus();
+    event.preventDefault();
+  }
+}, { capture: true });
 
 // A form or menu that has done its job gets out of the way.
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {

@@ -7,6 +7,8 @@ function csrfToken() {
   return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
 }
 
+const headers = () => ({ "HX-Request": "true", "X-CSRFToken": csrfToken() });
+
 export function complain(text) {
   problem.textContent = text;
   problem.hidden = clearsItself = false;
@@ -31,9 +33,8 @@ function noteSuccess(method) {
 /** Resolves to the answer's text, or to null once the reader has been told what went wrong. */
 export async function request(url, body) {
   const method = body ? "POST" : "GET";
-  const headers = { "HX-Request": "true", "X-CSRFToken": csrfToken() };
   try {
-    const response = await fetch(url, { method, body, headers });
+    const response = await fetch(url, { method, body, headers: headers() });
     const text = await response.text();
     if (response.ok) {
       noteSuccess(method);
@@ -44,6 +45,11 @@ export async function request(url, body) {
     showProblem(0, "");
   }
   return null;
+}
+
+/** For what matters too little to complain about, and may be sent as the page closes. */
+export function post(url, body) {
+  fetch(url, { method: "POST", body, headers: headers(), keepalive: true }).catch(() => {});
 }
 
 export function parseHtml(html) {

@@ -1,19 +1,34 @@
 // An open thread: a window of its items that grows both ways and follows changes.
 import { foldRuns } from "./folds.js";
-import * as list from "./list.js";
 import { parseHtml, request } from "./requests.js";
 
 const LOAD_WITHIN_PIXELS = 600;
 const AT_END_PIXELS = 60;
 const READ_AFTER_MILLISECONDS = 300;
+const SPEEDS = [1, 1.5, 2];
+
+/** Redrawing it would end the reader's selection, or the voice note they are hearing. */
+function isInUse(element) {
+  const selection = getSelection();
+  const isSelected = !selection.isCollapsed && selection.containsNode(element, true);
+  return isSelected || [...element.querySelectorAll("audio, video")].some((player) => !player.paused);
+}
+
+function speedUp(button) {
+  const player = button.previousElementSibling;
+  player.defaultPlaybackRate = player.playbackRate = SPEEDS[(SPEEDS.indexOf(player.playbackRate) + 1) % SPEEDS.length];
+  button.textContent = `${player.playbackRate.toLocaleString(document.documentElement.lang)}×`;
+}
 
 export class Thread {
   #queue = Promise.resolve();
   #waiting = new Set();
   #readTimer = null;
-  #closed = false;
   #closing = new AbortController();
   #postponed = new Map();
+  #postponedItems = new Map();
+  // Settles when what was last seen has been marked as read.
+  reading = null;
 
   constructor(element, onRedrawn) {
     this.onRedrawn = onRedrawn;
@@ -21,11 +36,18 @@ export class Thread {
     this.items = element.querySelector(".items");
     this.toNewest = element.querySelector(".to-newest");
     foldRuns(this.items);
+    const { signal } = this;
     const unreadLine = this.items.querySelector(".unread-line");
-    if (unreadLine) this.scroller.scrollTop = this.#offsetOf(unreadLine) - AT_END_PIXELS;
+    const hit = this.items.querySelector(".hit mark") ?? this.items.querySelector(".hit");
+    if (hit) this.scroller.scrollTop = this.#offsetOf(hit) - this.scroller.clientHeight / 3;
+    else if (unreadLine) this.scroller.scrollTop = this.#offsetOf(unreadLine) - AT_END_PIXELS;
     else this.#scrollToEnd();
+    this.scroller.addEventListener("click", ({ target }) => target.matches("[data-speed]") && speedUp(target));
     this.scroller.addEventListener("scroll", () => this.#followScroll());
-    element.parentElement.addEventListener("toggle", () => this.#redrawSurroundings(), { capture: true, signal: this.#closing.signal });
+    for (const name of ["toggle", "selectionchange", "ended"]) {
+      document.addEventListener(name, () => this.#drawPostponed(), { capture: true, signal });
+    }
+    addEventListener("beforeunload", (event) => element.querySelector(".pending > *") && event.preventDefault(), { signal });
     this.toNewest.addEventListener("click", () => this.showNewest());
     // The composer grows as one types, which must not hide the last message.
     this.resizing = new ResizeObserver(() => this.wasAtEnd && this.#scrollToEnd());
@@ -41,36 +63,72 @@ export class Thread {
     return this.items.dataset.url;
   }
 
+  get signal() {
+    return this.#closing.signal;
+  }
+
+  get #closed() {
+    return this.signal.aborted;
+  }
+
   close() {
-    this.#closed = true;
     this.#closing.abort();
     this.resizing.disconnect();
     clearTimeout(this.#readTimer);
   }
 
   refresh() {
-    return this.#load("changes", () => `changes?since=${this.items.dataset.version}`);
+    return this.#load("changes", () => this.#changesPath);
   }
 
   async showNewest() {
-    await (this.items.dataset.newer ? this.#load("newest", () => "items") : this.refresh());
+    await this.#load("newest", () => this.#newestPath);
     this.#scrollToEnd();
   }
 
+  /** Shows the message at once, and resolves to whether the server took it. */
+  send(body, text) {
+    const bubble = this.scroller.querySelector(":scope > template").content.firstElementChild.cloneNode(true);
+    bubble.classList.toggle("note", body.get("visibility") === "private");
+    bubble.querySelector(".text").textContent = text;
+    this.scroller.querySelector(".pending").append(bubble);
+    this.#scrollToEnd();
+    // In the queue, so that the stored message never stands beside its stand-in.
+    return this.#enqueue(async () => {
+      const isTaken = (await request(`${this.url}/reply`, body)) !== null;
+      if (isTaken) await this.#fetch(this.#newestPath);
+      bubble.remove();
+      this.#scrollToEnd();
+      return isTaken;
+    });
+  }
+
+  get #changesPath() {
+    return `changes?since=${this.items.dataset.version}`;
+  }
+
+  get #newestPath() {
+    return this.items.dataset.newer ? "items" : this.#changesPath;
+  }
+
   /** One request at a time, each built from the state that the one before left. */
+  #enqueue(work) {
+    return (this.#queue = this.#queue.catch(reportError).then(work));
+  }
+
   #load(purpose, path) {
     if (this.#waiting.has(purpose)) return this.#queue;
     this.#waiting.add(purpose);
-    this.#queue = this.#queue.catch(reportError).then(async () => {
-      this.#waiting.delete(purpose);
-      const wanted = !this.#closed && path();
-      const html = wanted ? await request(`${this.url}/${wanted}`) : null;
-      if (html === null || this.#closed) return;
-      if (html) this.#apply(parseHtml(html));
-      this.#redrawSurroundings();
-      this.#followScroll();
-    });
-    return this.#queue;
+    return this.#enqueue(() => (this.#waiting.delete(purpose), this.#fetch(path())));
+  }
+
+  async #fetch(path) {
+    const html = path && !this.#closed ? await request(`${this.url}/${path}`) : null;
+    if (html === null || this.#closed) return;
+    if (html) this.#apply(parseHtml(html));
+    this.#drawPostponed();
+    this.onRedrawn();
+    this.#followScroll();
   }
 
   #apply(update) {
@@ -80,30 +138,40 @@ export class Thread {
     if (mode === "replace") {
       this.items.replaceWith(fresh);
       this.items = fresh;
+      this.#postponedItems.clear();
       foldRuns(fresh);
+      htmx.process(fresh);
       this.#scrollToEnd();
     } else {
       const follows = mode === "patch" && this.#isAtEnd();
       const last = this.items.lastElementChild?.id;
-      this.#keepingPlace(() => {
-        for (const item of [...fresh.children]) this.#put(item, mode);
-        this.#markDays();
-        foldRuns(this.items);
-      });
+      this.#putAll([...fresh.children], mode);
       if (mode === "before") state.older = older;
       if (mode === "after") state.newer = newer;
       if (mode === "patch") state.version = version;
       if (follows) this.#scrollToEnd();
       else if (mode === "patch" && last !== this.items.lastElementChild?.id) this.toNewest.hidden = false;
     }
-    htmx.process(this.items);
     for (const part of [...update.children].filter((element) => element.id)) this.#postponed.set(part.id, part);
+  }
+
+  #putAll(items, mode) {
+    this.#keepingPlace(() => {
+      for (const item of items) this.#put(item, mode);
+      this.#markDays();
+      foldRuns(this.items);
+    });
+    htmx.process(this.items);
   }
 
   #put(item, mode) {
     const old = document.getElementById(item.id);
     if (old) {
       if (old.dataset.revision === item.dataset.revision) return;
+      this.#postponedItems.set(item.id, item);
+      // Words that were deleted go at once.
+      if (isInUse(old) && !item.querySelector(".stub")) return;
+      this.#postponedItems.delete(item.id);
       const opened = [...old.querySelectorAll("details")].map((details) => details.open);
       item.querySelectorAll("details").forEach((details, index) => (details.open = opened[index] ?? details.open));
       old.replaceWith(item);
@@ -132,11 +200,12 @@ export class Thread {
   }
 
   /** A part that the reader is typing or choosing in waits until they are done. */
-  #redrawSurroundings() {
+  #drawPostponed() {
+    if (this.#postponedItems.size) this.#putAll([...this.#postponedItems.values()], "patch");
     for (const fresh of this.#postponed.values()) {
       const old = document.getElementById(fresh.id);
       const focused = old.contains(document.activeElement) ? document.activeElement : null;
-      if (old.querySelector("details[open]") || focused?.matches("input[list]:valid")) continue;
+      if (old.querySelector("details[open]") || focused?.matches("input[list]:valid") || isInUse(old)) continue;
       this.#postponed.delete(fresh.id);
       if (fresh.dataset.language && fresh.dataset.language === old.dataset.language) continue;
       // A message on another channel must not redirect the reply being written.
@@ -153,7 +222,6 @@ export class Thread {
       fresh.dispatchEvent(new Event("redrawn", { bubbles: true }));
       if (focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
     }
-    this.onRedrawn();
   }
 
   #followScroll() {
@@ -173,11 +241,8 @@ export class Thread {
     if (shown.length && !document.hidden && !this.#closed) {
       const batch = shown.slice(0, 500);
       const body = new URLSearchParams(batch.map((item) => ["message", item.id]));
-      const row = await request(`${this.url}/read${list.query()}`, body);
-      if (row) {
-        for (const item of batch) delete item.dataset.unread;
-        list.replaceRow(row);
-      }
+      this.reading = request(`${this.url}/read`, body);
+      if ((await this.reading) !== null) for (const item of batch) delete item.dataset.unread;
     }
     this.#readTimer = null;
   }

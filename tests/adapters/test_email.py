@@ -1,6 +1,7 @@
 import base64
 import hmac
 import json
+from urllib.parse import urlencode
 
 import pytest
 from django.test import Client
@@ -267,3 +268,70 @@ def test_certificate_is_verified_and_a_new_host_needs_the_password_again(shop, m
     assert "not trusted" in refused(shop.api.post(f"{path}/connect"), 502)["message"]
     assert "smtp" not in ok(shop.api.patch(path, {"config": {"smtp": None}}))["config"]
     refused(shop.api.post(f"/api/conversations/{mail.first_thread()}/messages", {"text": "Hi"}), 409)
+
+
+def test_encoded_subject_adds_no_header_to_the_reply(shop, mail):
+    inner = b"=?utf-8?q?Hi=0D=0AReply-To:_x@other.example=0D=0A=0D=0AOther_body?="
+    mail.deliver(letter("Hello", f"Subject: =?utf-8?b?{base64.b64encode(inner).decode()}?="))
+    shop.reply(shop.threads()[0]["id"], "Ours", parts=[shop.upload(inner.decode(), b"a", "text/plain")])
+    run_jobs()
+    assert b"\nReply-To" not in mail.sent[0].raw and mail.sent[0].get_body().get_content().startswith("Ours")
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "multipart/mixed; boundary=b; name*=a; name*0=b",
+        "multipart/mixed; boundary*=idna''x",
+        "text/plain; charset*=a; charset*0=b",
+        'text/plain; a="' + ";" * 1_000_000,
+    ],
+    ids=range(4),
+)
+def test_broken_content_type_loses_no_words(kind):
+    assert read("The words", f"Content-Type: {kind}").text == "The words"
+
+
+def test_html_after_a_banner_or_an_unclosed_row_is_read():
+    assert read("<html><body>Banner</body></html><html><body><p>Real</body></html>", HTML).text.split() == [
+        "Banner",
+        "Real",
+    ]
+    lines = read("<table>" + "<tr><td>a<td>b" * 400 + "</table>End", HTML).text.splitlines()
+    assert lines == ["a b"] * 400 + ["End"]
+
+
+def test_bounce_of_a_copy_fails_nothing_and_no_ai_answers_an_auto_reply(shop, mail, subscriber):
+    shop.subscribe(subscriber.url)
+    mail.deliver(letter("Question"), letter("Away", "Auto-Submitted: auto-replied"))
+    thread = shop.threads()[0]["id"]
+    shop.reply(thread, cc=["typo@mail.example"]), run_jobs()
+    assert subscriber.calls[0].json["data"]["messageId"] == shop.messages(thread)[0]["id"]
+    for address, status in [("Typo@mail.example", "sent"), ("typo@mail.example, ana@mail.example", "failed")]:
+        mail.deliver(
+            letter("", f"X-Failed-Recipients: {address}", f"In-Reply-To: {mail.sent[0]['Message-ID']}")
+        )
+        reply = shop.messages(thread)[-1]
+        assert reply["deliveryStatus"] == status and address in reply["failureReason"]
+
+
+def test_services_keep_odd_headers_and_eight_bit_text(shop):
+    login = {"Authorization": "Basic " + base64.b64encode(f"conversas:{WEBHOOK_SECRET}".encode()).decode()}
+    with lines.Mail(shop, esp={"name": "postmark"}) as postmark:
+        odd = {
+            "FromFull": {"Email": "bo@b.example"},
+            "TextBody": "Olá",
+            "Headers": [{"Name": "Message-ID", "Value": "<[a@b]>"}],
+        }
+        for body in (odd | {"RawEmail": "Content-Type: text/plain; charset=latin1\n\nOlá"}, {"Headers": 5}):
+            ok(Client().post(postmark.path, body, "application/json", headers=login))
+    assert "could not be read" in ok(shop.api.get(f"/api/channels/{postmark.id}"))["lastError"]
+    with lines.Mail(shop, esp={"name": "mailgun", "signingKey": "key"}) as mailgun:
+        form = {"timestamp": "1", "token": "t", "signature": hmac.new(b"key", b"1t", "sha256").hexdigest()}
+        form["body-mime"] = letter("Não".encode("latin-1"), "Content-Type: text/plain; charset=latin1")
+        ok(
+            Client().post(
+                f"{mailgun.path}/mime", urlencode(form), "application/x-www-form-urlencoded", headers=login
+            )
+        )
+    assert sorted(each["text"] for each in shop.all_messages()) == ["Não", "Olá"]

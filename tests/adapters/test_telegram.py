@@ -71,3 +71,9 @@ def test_connect_asks_before_replacing_a_webhook(shop, telegram):
         url,
         telegram.secrets[1],
     ) and "message_reaction" in registered["allowed_updates"]
+
+
+def test_another_bots_token_is_refused(shop, telegram):
+    path, bot = f"/api/channels/{telegram.id}", telegram.config["botToken"].partition(":")[0]
+    refused(shop.api.patch(path, {"config": {"botToken": "999:other"}}), 400, "config.botToken")
+    ok(shop.api.patch(path, {"config": {"botToken": f"{bot}:renewed"}}))

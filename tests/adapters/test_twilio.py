@@ -76,3 +76,15 @@ def test_connect_registers_the_webhook_with_retries(shop, twilio):
         twilio.calls[-1].path.endswith("/PN1.json")
         and twilio.calls[-1].fields["SmsUrl"] == f"{url}#rc=5&rp=all"
     )
+
+
+def test_sms_and_whatsapp_with_one_phone_are_two_routes_and_a_pdf_keeps_its_type(shop, twilio):
+    twilio.deliver("03", twilio.sample("01").replace(b"12025550121", b"5511955500123"))
+    [thread] = shop.threads()
+    routes = shop.browser().get(f"/inbox/{thread['id']}").context["routes"]
+    assert [route.capabilities.has_window for route in routes] == [False, True]
+    for size in (500_000, 500_001):
+        shop.reply(thread["id"], parts=[shop.upload("a.pdf", b"x" * size, "application/pdf")]), run_jobs()
+    [sent] = twilio.sent
+    assert Client().get(urlsplit(sent.fields["MediaUrl"]).path)["Content-Type"] == "application/pdf"
+    assert "500 KB" in shop.messages(thread["id"])[-1]["failureReason"]

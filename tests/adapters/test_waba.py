@@ -1,11 +1,12 @@
 import json
+import re
 from datetime import timedelta
 
 from django.test import Client
 from django.utils import timezone
 
 from tests.support import lines
-from tests.support.business import ok, refused, run_jobs
+from tests.support.business import FIXTURES, ok, refused, run_jobs
 from tests.support.stand_in import HANG_UP, Answer, StandIn
 
 
@@ -190,3 +191,9 @@ def test_token_goes_only_to_metas_hosts(shop, waba):
         waba.script = [Answer(200, {"url": f"{elsewhere.url}/file"})]
         waba.deliver("05"), run_jobs()
     assert [call.headers["Authorization"] for call in elsewhere.calls] == [None]
+
+
+def test_status_that_reports_a_locked_account_raises_the_banner(shop, waba):
+    failed = min((FIXTURES / "waba").glob("*failed*"))
+    waba.deliver(re.sub(rb'"code": \d+', b'"code": 131031', failed.read_bytes()))
+    assert ok(shop.api.get(f"/api/channels/{waba.id}"))["problem"]

@@ -6,8 +6,6 @@ from typing import Any
 
 from anymail.exceptions import AnymailWebhookValidationFailure
 from anymail.webhooks.base import AnymailBasicAuthMixin
-from anymail.webhooks.mailgun import MailgunInboundWebhookView
-from anymail.webhooks.postmark import PostmarkInboundWebhookView
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
@@ -18,13 +16,15 @@ from channels_app.adapters.mail import mime
 from channels_app.adapters.mail.payloads import email_to_canonical
 from channels_app.adapters.mail.sending import send_mail
 from channels_app.adapters.mail.servers import imap_session, smtp_session
+from channels_app.adapters.mail.services import raw_mail, service_view
 from channels_app.canonical import Event
 from core import limits
 from core.api.fields import Choice, Count, Text
 from core.errors import Invalid
 from crm.identifiers import Identifier, IdentifierType
 
-ESP_USER = "conversas"
+# Marks a service's request that could not be made into a mail.
+_UNREAD = b"\r\nUnread: "
 
 
 class SmtpSerializer(serializers.Serializer):
@@ -109,7 +109,7 @@ class EmailAdapter(base.Adapter):
     def verify(self, config: base.Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
         if base.SECRET_HEADER in request.headers or not config.get("esp"):
             return base.has_secret(request, config)
-        view = _esp_view(config)
+        view = service_view(config)
         try:
             AnymailBasicAuthMixin.validate_request(view, request)
             read_body()
@@ -123,12 +123,13 @@ class EmailAdapter(base.Adapter):
         if base.SECRET_HEADER in request.headers:
             return request.body
         try:
-            [event] = _esp_view(config).parse_events(request)
-            return event.message.as_bytes(policy=event.message.policy.clone(utf8=True))
-        except Exception:  # Kept as it came, and shown as ignored.
-            return b"\r\n" + request.body
+            return raw_mail(config, request)
+        except Exception:
+            return _UNREAD + request.body
 
     def to_canonical(self, body: bytes, channel_id: str, settings: base.Config) -> list[Event]:
+        if body.startswith(_UNREAD):
+            raise ValueError("The service's request could not be read. Have it send raw mail.")
         if not mime.parse(body[:65536]).keys():
             raise Invalid("The body is not a mail.")
         return email_to_canonical(body, channel_id, settings)
@@ -155,11 +156,3 @@ class EmailAdapter(base.Adapter):
             with imap_session(imap) as client:
                 client.select_folder(imap["folder"], readonly=True)
         return "open" if imap else "manual"
-
-
-def _esp_view(config: base.Config) -> Any:
-    password = f"{ESP_USER}:{config['webhookSecret']}"
-    if config["esp"]["name"] == "postmark":
-        return PostmarkInboundWebhookView(webhook_secret=password)
-    # Mailgun signs no part of the mail, so its signature alone would let one seen request vouch for any other.
-    return MailgunInboundWebhookView(webhook_secret=password, webhook_signing_key=config["esp"]["signingKey"])

@@ -19,6 +19,7 @@ from core.payloads import clean_text
 
 _DEEPEST = 30
 _HEADER_CHARACTERS = 20_000
+_PARAMETER_CHARACTERS = 2000
 _HTML_CHARACTERS = 2_000_000
 
 
@@ -29,12 +30,20 @@ class Body:
     files: list[Media] = field(default_factory=list)
 
 
+class _Lenient(email.policy.Compat32):
+    """The old policy, which parses no header until asked."""
+
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        name, value = super().header_source_parse(sourcelines)
+        # Reading parameters takes quadratic time.
+        return name, value[:_PARAMETER_CHARACTERS] if name.lower().startswith("content-") else value
+
+
 def parse(raw: bytes) -> Message:
-    """Under the old policy, which parses no header until asked and so never raises on one."""
     try:
-        return email.message_from_bytes(raw)
-    except RecursionError:
-        return email.parser.BytesHeaderParser().parsebytes(raw)
+        return email.message_from_bytes(raw, policy=_Lenient())
+    except Exception:  # Too deep, or a broken boundary. The body is then read as one text.
+        return email.parser.BytesHeaderParser(policy=_Lenient()).parsebytes(raw)
 
 
 def raw_headers(message: Message, name: str) -> list[str]:
@@ -104,11 +113,11 @@ def read_body(part: Message, depth: int = 0) -> Body:
         kind.startswith("multipart/") and not part.is_multipart()
     )
     if is_text and not filename and part.get_content_disposition() != "attachment":
-        text = clean_text(decode(content, part.get_content_charset() or "")).replace("\r\n", "\n")
+        text = clean_text(decode(content, _parameter(part, "charset"))).replace("\r\n", "\n")
         if kind == "text/html":
             return Body([html_to_text(text[:_HTML_CHARACTERS])], [text[:_HTML_CHARACTERS]])
-        is_flowed = str(part.get_param("format")).lower() == "flowed"
-        return Body([_unflow(text, str(part.get_param("delsp")).lower() == "yes") if is_flowed else text])
+        is_flowed = _parameter(part, "format") == "flowed"
+        return Body([_unflow(text, _parameter(part, "delsp") == "yes") if is_flowed else text])
     file = Media(
         media_type=bare_media_type(kind),
         filename=filename or ("message.eml" if kind == "message/rfc822" else ""),
@@ -137,8 +146,9 @@ def html_to_text(html: str) -> str:
     marked = re.sub(r"<blockquote\b[^<>]*>", f"<div>{begins}</div>", html, flags=re.IGNORECASE)
     marked = re.sub(r"</blockquote\s*>", f"<div>{ends}</div>", marked, flags=re.IGNORECASE)
     # Laid out as tables, a newsletter's columns would be padded and interleaved.
-    marked = re.sub(r"<(/?)(table|tbody|thead|tr)\b[^<>]*>", r"<\1div>", marked, flags=re.IGNORECASE)
-    marked = re.sub(r"</?t[dh]\b[^<>]*>", " ", marked, flags=re.IGNORECASE)
+    marked = re.sub(r"</?(table|tr)\b[^<>]*>", "<div></div>", marked, flags=re.IGNORECASE)
+    # The parser would also drop all that follows a gateway's own </html>.
+    marked = re.sub(r"</?(t[dh]|tbody|thead|html|body)\b[^<>]*>", " ", marked, flags=re.IGNORECASE)
     lines, depth = [], 0
     with suppress(
         Exception
@@ -148,6 +158,12 @@ def html_to_text(html: str) -> str:
             if line not in (begins, ends):
                 lines.append(f"{'>' * min(depth, 10)} {line}".strip())
     return re.sub(r"\n{3,}", "\n\n", clean_text("\n".join(lines)))
+
+
+def _parameter(part: Message, name: str) -> str:
+    with suppress(Exception):
+        return email.utils.collapse_rfc2231_value(part.get_param(name, "")).lower()
+    return ""
 
 
 def _filename(part: Message) -> str:

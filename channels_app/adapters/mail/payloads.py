@@ -193,7 +193,15 @@ def _reports(mail: Message, channel_id: str) -> list[Event] | None:
         failed = [block for block in blocks if header(block, "Action").lower().startswith("failed")]
         if not failed:
             return []
-        who = header(failed[0], "Final-Recipient").rpartition(";")[2].strip()
+        names = ("Final-Recipient", "Original-Recipient")
+        who = ", ".join(
+            dict.fromkeys(
+                header(x, name).rpartition(";")[2].strip()
+                for x in failed[:50]
+                for name in names
+                if header(x, name)
+            )
+        )
         why = header(failed[0], "Diagnostic-Code").partition(";")[2].strip() or header(failed[0], "Status")
     elif who := header(mail, "X-Failed-Recipients"):
         why = ""
@@ -208,6 +216,7 @@ def _reports(mail: Message, channel_id: str) -> list[Event] | None:
         external_id=clean_text(original),
         status=DeliveryStatus.FAILED,
         text=reason,
+        recipients=re.findall(r"[^\s,<>]+", who.lower()),
         reference=_reference(original, channel_id),
     )
     return [update] if update.external_id else []

@@ -49,15 +49,20 @@ def _ascii(address: str) -> str:
     return f"{local.encode('ascii').decode()}@{domain.encode('idna').decode()}"
 
 
+def _as_text(words: str) -> str:
+    """Python decodes an encoded word in a header that it is given, line breaks and all."""
+    return " ".join(words.replace("=?", "= ?").split())
+
+
 def _compose(
     config: Config, message: OutgoingMessage, message_id: str, recipients: list[str]
 ) -> EmailMessage:
     mail, facts = EmailMessage(_POLICY), message.mail
-    mail["From"] = Address(" ".join(message.sender_name.split()), addr_spec=config["address"])
+    mail["From"] = Address(_as_text(message.sender_name), addr_spec=config["address"])
     mail["To"] = Address(addr_spec=recipients[0])
     if recipients[1:]:
         mail["Cc"] = [Address(addr_spec=each) for each in recipients[1:]]
-    mail["Subject"] = " ".join(facts.get("subject", "").split())
+    mail["Subject"] = _as_text(facts.get("subject", ""))
     mail["Date"], mail["Message-ID"] = utils.formatdate(usegmt=True), f"<{message_id}>"
     if references := [f"<{each}>" for each in facts.get("references", [])]:
         mail["In-Reply-To"], mail["References"] = references[-1], " ".join(references)
@@ -70,7 +75,7 @@ def _compose(
         # Mail may not carry another mail, or a multipart, as base64.
         is_container = file.media_type.startswith(("message/", "multipart/"))
         main, _slash, sub = ("application/octet-stream" if is_container else file.media_type).partition("/")
-        body.add_attachment(file.content, maintype=main, subtype=sub, filename=file.upload[0])
+        body.add_attachment(file.content, maintype=main, subtype=sub, filename=_as_text(file.upload[0]))
     for name, value in body.items():
         mail[name] = value
     mail.set_payload(body.get_payload())

@@ -16,6 +16,7 @@ from channels_app.adapters.config_fields import GeneratedSecret, Word, other_bas
 from channels_app.adapters.reading import count_at, dig, read_unix_time, text_at
 from channels_app.adapters.telegram.payloads import UPDATE_KINDS, telegram_to_canonical
 from channels_app.canonical import Event
+from core.errors import Invalid
 from core.payloads import REDACTED, parse_json
 from crm.identifiers import Identifier, IdentifierType
 
@@ -61,6 +62,13 @@ class TelegramAdapter(base.Adapter):
 
     def addresses_in(self, body: bytes) -> Iterable[Identifier]:
         return [Identifier(IdentifierType.TELEGRAM, number.decode()) for number in set(_PERSON.findall(body))]
+
+    def check_change(self, before: base.Config, after: base.Config) -> None:
+        # Each bot numbers its messages from 1, so the new one's would be taken for repeats.
+        if before["botToken"].partition(":")[0] != after["botToken"].partition(":")[0]:
+            raise Invalid(
+                _("This is another bot's token. Add a new channel for it."), field="config.botToken"
+            )
 
     def acknowledge(self, config: base.Config, token: str) -> None:
         with suppress(base.ProviderError):  # It only stops the button's spinner, and soon expires.

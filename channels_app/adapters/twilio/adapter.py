@@ -98,7 +98,7 @@ class TwilioAdapter(base.Adapter):
             variables = {str(number): value for number, value in enumerate(template["parameters"], 1)}
             form |= {"ContentSid": template["name"], "ContentVariables": json.dumps(variables)}
         else:
-            _check_caption(prefix, message)
+            _check_files(prefix, message)
             form |= {
                 name: value
                 for name, value in {"Body": message.text, "MediaUrl": [x.url for x in message.files]}.items()
@@ -149,7 +149,13 @@ def _is_whatsapp(settings: base.Config, to: Identifier | None) -> bool:
     return settings["address"].startswith(WHATSAPP) or bool(to and to.address.startswith(WHATSAPP))
 
 
-def _check_caption(prefix: str, message: base.OutgoingMessage) -> None:
+def _check_files(prefix: str, message: base.OutgoingMessage) -> None:
+    for file in message.files:
+        is_picture = file.media_type in ("image/jpeg", "image/png", "image/gif")
+        if len(file.content) > (5 * 10**6 if is_picture else _WHATSAPP.file_bytes if prefix else 500_000):
+            raise base.Rejected(
+                "Twilio takes pictures of up to 5 MB, and by MMS other files of up to 500 KB."
+            )
     if prefix and message.text and any(not file.media_type.startswith("image/") for file in message.files):
         raise base.Rejected(
             "Twilio drops the text beside any WhatsApp file but a picture. Send them one after the other."

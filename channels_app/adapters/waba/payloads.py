@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from channels_app.adapters import reading
+from channels_app.adapters.base import ChannelBroken
 from channels_app.adapters.reading import dig, list_at, object_at, present, text_at, whatsapp_identifier
 from channels_app.adapters.waba.errors import detail_of, known_error
 from channels_app.canonical import (
@@ -199,5 +200,6 @@ def _status(data: Any) -> Event | None:
         external_id=text_at(data, "id"),
         status=status,
         text=reason if status == DeliveryStatus.FAILED else "",
+        breaks_channel=isinstance(known_error(error), ChannelBroken),
         reference=text_at(data, "biz_opaque_callback_data"),
     )

@@ -1,0 +1,78 @@
+"""What an open page follows: the live stream, the counts, alerts, and who else is in a thread."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.http import HttpResponse, JsonResponse
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from accounts.callers import Caller
+from accounts.pages import MemberRequest, member_page
+from conversations.listing import live_conversations
+from conversations.models import WITH_AI, State
+from conversations.threads import access_conversation
+from core import live
+from core.api.fields import Choice
+from core.errors import Conflict
+from core.paging import among
+from inbox.navigation import view_counts
+from timeline.models import UNREAD, Item, Mention
+from timeline.wording import preview
+
+_NEWS_FOR = timedelta(minutes=5)
+_WATCHED_THREADS = 20
+_MOST_ALERTS = 5
+
+
+@require_safe
+@member_page
+def stream(request: MemberRequest) -> HttpResponse:
+    _refuse_if_switched(request)
+    return HttpResponse(live.stream_url([request.caller.organization.pk]), content_type="text/plain")
+
+
+@require_safe
+@member_page
+def news(request: MemberRequest) -> HttpResponse:
+    _refuse_if_switched(request)
+    alerts = _alerts(request.caller) if "alerts" in request.GET else []
+    return JsonResponse({"counts": view_counts(request.caller), "alerts": alerts})
+
+
+@require_POST
+@member_page
+def presence(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    """Stores nothing: pages repeat it, and forget whoever falls silent."""
+    conversation = access_conversation(request.caller.organization, conversation_id)
+    doing = Choice(["arrived", "viewing", "typing", "left"]).run_validation(request.POST.get("doing"))
+    live.hint(conversation.organization_id, f"@{request.caller.actor.id}.{conversation.pk}.{doing}")
+    return HttpResponse(status=204)
+
+
+def _refuse_if_switched(request: MemberRequest) -> None:
+    if request.GET.get("organization", request.caller.organization.pk) != request.caller.organization.pk:
+        raise Conflict(_("Another tab has switched to another organization. Reload this page."))
+
+
+def _alerts(caller: Caller) -> list[dict[str, str]]:
+    """Fresh mentions of the reader, and unread messages that neither a colleague nor the AI is handling."""
+    theirs = Q(assignee=caller.user) | Q(assignee=None)
+    threads = live_conversations(caller.organization).filter(theirs, ~WITH_AI, state=State.OPEN)
+    watched = threads.order_by("-last_message_at").values("pk")[:_WATCHED_THREADS]
+    mentions = Mention.objects.filter(user=caller.user).order_by("-id").values("item")[:_MOST_ALERTS]
+    fresh = Item.objects.filter(created_at__gt=timezone.now() - _NEWS_FOR).defer("search").order_by("-id")
+    fresh = fresh.select_related("conversation__lead").prefetch_related("conversation__lead__identifiers")
+    return [
+        {
+            "id": item.pk,
+            "title": item.conversation.lead.display_name,
+            "body": preview(item, translated=True),
+            "url": reverse("inbox:thread", args=[item.conversation_id]),
+        }
+        for wanted in (UNREAD & among("conversation", watched), among("id", mentions))
+        for item in fresh.filter(wanted)[:_MOST_ALERTS]
+        if item.conversation
+    ]

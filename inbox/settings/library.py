@@ -1,0 +1,58 @@
+"""Tags and saved replies."""
+
+from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from rest_framework import serializers
+
+from accounts.callers import access
+from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
+from conversations.api.conversations import TagName
+from conversations.models import SavedReply, Tag
+from conversations.saved_replies import save_reply
+from conversations.tags import replace_tag, spell_tags
+from core import limits
+from core.api.fields import Text
+from core.api.plumbing import validated
+from inbox.navigation import render_page
+
+
+class TagForm(serializers.Serializer):
+    name = TagName()
+
+
+class SavedReplyForm(serializers.Serializer):
+    shortcut = Text(max_length=limits.TAG_CHARACTERS)
+    text = Text(max_length=limits.SAVED_REPLY_CHARACTERS)
+
+
+@get_or_post
+@admin_page
+def tags_page(request: MemberRequest) -> HttpResponse:
+    organization, form = request.caller.organization, request.POST
+    tags = Tag.objects.filter(organization=organization)
+    if request.method == "GET":
+        return render_page(request, "settings/tags.html", {"tags": tags.order_by("name")})
+    name = None if "delete" in form else validated(TagForm, form)["name"]
+    if name and "id" not in form:
+        spell_tags(organization.pk, [name])
+    else:
+        replace_tag(access(tags, organization, form.get("id", "")), name)
+    return go_to(request, request.path, _("Saved."))
+
+
+@get_or_post
+@member_page
+def saved_replies_page(request: MemberRequest) -> HttpResponse:
+    organization, form = request.caller.organization, request.POST
+    replies = SavedReply.objects.filter(organization=organization)
+    if request.method == "GET":
+        return render_page(request, "settings/saved_replies.html", {"replies": replies.order_by("shortcut")})
+    if "delete" in form:
+        access(replies, organization, form.get("id", "")).delete()
+    else:
+        given = {
+            "shortcut": form.get("shortcut", "").lstrip("/ "),
+            "text": form.get("text", "").replace("\r\n", "\n"),
+        }
+        save_reply(organization, form.get("id"), **validated(SavedReplyForm, given))
+    return go_to(request, request.path, _("Saved."))

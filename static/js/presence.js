@@ -1,0 +1,52 @@
+// Tells colleagues that this thread is on screen, and shows who else has it. Silence counts as leaving.
+import { post } from "./requests.js";
+
+const REPEAT_MILLISECONDS = { viewing: 15_000, typing: 3000 };
+const LASTS_MILLISECONDS = { viewing: 35_000, typing: 6000 };
+
+export class Presence {
+  #others = new Map();
+  #saidAt = {};
+
+  constructor(element, thread) {
+    this.label = element.querySelector(".presence");
+    this.thread = thread;
+    const { signal } = thread;
+    const clock = setInterval(() => (this.#repeat("viewing"), this.#show()), 1000);
+    element.querySelector("textarea").addEventListener("input", () => this.#repeat("typing"));
+    document.addEventListener("presence", ({ detail }) => this.#hear(...detail), { signal });
+    document.addEventListener("visibilitychange", () => this.#say(document.hidden ? "left" : "arrived"), { signal });
+    // Whoever answered this page's arrival before its stream was open is asked again.
+    document.addEventListener("hint", ({ detail }) => detail.includes("") && !document.hidden && this.#say("arrived"), { signal });
+    signal.addEventListener("abort", () => (clearInterval(clock), this.#say("left")));
+    if (!document.hidden) this.#say("arrived");
+  }
+
+  #say(doing) {
+    this.#saidAt[doing] = this.#saidAt.viewing = Date.now();
+    post(`${this.thread.url}/presence`, new URLSearchParams({ doing }));
+  }
+
+  #repeat(doing) {
+    if (!document.hidden && Date.now() - (this.#saidAt[doing] ?? 0) > REPEAT_MILLISECONDS[doing]) this.#say(doing);
+  }
+
+  #hear(user, threadId, doing) {
+    if (threadId !== this.thread.id || user === document.body.dataset.user) return;
+    const heardAt = { ...this.#others.get(user), viewing: Date.now(), [doing]: Date.now() };
+    if (doing === "left") this.#others.delete(user);
+    else this.#others.set(user, heardAt);
+    if (doing === "arrived" && !document.hidden) this.#say("viewing");
+    this.#show();
+  }
+
+  #show() {
+    const sentences = [...this.#others].map(([user, heardAt]) => {
+      const doing = ["typing", "viewing"].find((each) => Date.now() - heardAt[each] < LASTS_MILLISECONDS[each]);
+      const name = document.querySelector(`#thread-heading [value="${user}"] bdi`)?.textContent;
+      return doing && name && this.label.dataset[doing].replace("{name}", () => name);
+    });
+    const text = sentences.filter(Boolean).join(" · ");
+    if (this.label.textContent !== text) this.label.textContent = text;
+  }
+}
