@@ -2,6 +2,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from accounts.admin_base import SHOWN_CHARACTERS, AuditAdmin
 from accounts.models import Organization
@@ -29,7 +31,9 @@ class DeliveryAdmin(AuditAdmin):
     list_filter = ["state", "channel__provider", "organization"]
     list_select_related = ["channel"]
     id_fields = ("id", "channel")
-    search_help_text = "Its id, its channel's id, a phone, an email, or a provider's message id."
+    search_help_text = gettext_lazy(
+        "Its id, its channel's id, a phone, an email, or a provider's message id."
+    )
     readonly_fields = ["payload"]
     actions = ["replay"]
 
@@ -52,4 +56,4 @@ class DeliveryAdmin(AuditAdmin):
     def replay(self, request: HttpRequest, deliveries: QuerySet[Delivery]) -> None:
         for delivery in deliveries.iterator():
             replay_delivery(delivery)
-        self.message_user(request, "The worker will process them again within a few seconds.")
+        self.message_user(request, _("The worker will process them again within a few seconds."))

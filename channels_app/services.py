@@ -29,7 +29,9 @@ _OUR_SECRETS = {"webhookSecret", "appSecret", "verifyToken", "identitySecret", "
 @transaction.atomic
 def create_channel(*, agent: Agent, provider: str, config: dict[str, Any], **fields: Any) -> Channel:
     if provider not in ADAPTERS:
-        raise Invalid(f"Channels can be created for: {', '.join(ADAPTERS)}.", field="provider")
+        raise Invalid(
+            _("Channels can be created for: %(names)s.") % {"names": ", ".join(ADAPTERS)}, field="provider"
+        )
     channel = Channel(organization_id=agent.organization_id, agent=agent, provider=provider, **fields)
     _set_config(channel, ADAPTERS[provider], flatten(config))
     channel.save()
@@ -46,7 +48,7 @@ def update_channel(
     vars(channel).update(fields)
     if agent and agent.pk != channel.agent_id:
         if channel.mode == Channel.Mode.RECEIVE_ONLY:
-            raise Conflict("A receive-only channel stays with its agent.", field="agentId")
+            raise Conflict(_("A receive-only channel stays with its agent."), field="agentId")
         channel.agent = agent
     if config:
         _change_config(channel, live_adapter(channel), flatten(config))
@@ -66,7 +68,9 @@ def connect_channel(channel: Channel, *, replace: bool = False) -> str:
     except ProviderError as error:
         health.note_error(channel, str(error))
         raise ProviderTrouble(str(error)) from None
-    health.set_problem(channel, receiving="" if state in ("open", "manual") else DISCONNECTED, sending="")
+    health.set_problem(
+        channel, receiving="" if state in ("open", "manual") else str(DISCONNECTED), sending=""
+    )
     return state
 
 
@@ -96,7 +100,7 @@ def receive_only_channel(agent: Agent, provider: str) -> Channel:
 def live_adapter(channel: Channel) -> Adapter:
     adapter = adapter_for(channel)
     if adapter is None:
-        raise Conflict("This channel is not connected to a provider.", code="channel_not_live")
+        raise Conflict(_("This channel is not connected to a provider."), code="channel_not_live")
     return adapter
 
 
@@ -122,7 +126,9 @@ def _change_config(channel: Channel, adapter: Adapter, given: dict[str, Any]) ->
     for key in sorted(channel.credentials.keys() - given.keys() - _OUR_SECRETS):
         if _host_of(key, before) != _host_of(key, after):
             # Otherwise anyone who may edit a channel could have its credentials sent to them.
-            raise Invalid(f"A new host needs {key} to be given again.", field=f"config.{key}")
+            raise Invalid(
+                _("A new host needs %(key)s to be given again.") % {"key": key}, field=f"config.{key}"
+            )
 
 
 def _host_of(credential: str, settings: dict[str, Any]) -> str | None:

@@ -70,7 +70,7 @@ def take_part(caller: Caller, conversation_id: str, *, joins: bool, user_id: str
     with _acting(caller, conversation_id) as log:
         user = access_member(caller.organization, user_id, field="userId") if user_id else caller.user
         if user is None:
-            raise Invalid("A token must say which member.", field="userId")
+            raise Invalid(_("A token must say which member."), field="userId")
         handling.set_participation(log, user, joins=joins)
     return log
 
@@ -143,7 +143,7 @@ def _change_state(log: EventLog, changes: dict[str, Any]) -> None:
     state = changes.get("state") or (State.SNOOZED if changes["snoozedUntil"] else conversation.state)
     until = changes.get("snoozedUntil", conversation.snoozed_until if state == State.SNOOZED else None)
     if until and state != State.SNOOZED:
-        raise Invalid("Only a snoozed conversation has `snoozedUntil`.", field="snoozedUntil")
+        raise Invalid(_("Only a snoozed conversation has `snoozedUntil`."), field="snoozedUntil")
     if until and until != conversation.snoozed_until and until <= timezone.now():
         raise Invalid(_("Choose a time in the future."), field="snoozedUntil")
     handling.set_state(log, state, until)
@@ -155,7 +155,7 @@ def _change_pause(caller: Caller, log: EventLog, changes: dict[str, Any]) -> Non
     if until and not (paused and until > timezone.now()):
         raise Invalid(_("Choose a time in the future."), field="aiPausedUntil")
     if caller.agent_id and conversation.ai_paused and (until or not paused):
-        raise Forbidden("An agent cannot end or shorten its own pause.", field="aiPaused")
+        raise Forbidden(_("An agent cannot end or shorten its own pause."), field="aiPaused")
     if paused:
         ai_pause.set_pause(log, Pause.TIME if until else Pause.RESUMED, until)
     elif conversation.ai_pause:

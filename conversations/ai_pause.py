@@ -17,7 +17,7 @@ MOST_MESSAGES_A_MINUTE = 8
 def refuse_if_paused(conversation: Conversation) -> None:
     """Under the conversation's lock, so that a reply that races the pause loses or comes first."""
     if conversation.ai_paused:
-        raise Conflict("The AI is paused in this conversation.", code="ai_paused")
+        raise Conflict(_("The AI is paused in this conversation."), code="ai_paused")
 
 
 def set_pause(

@@ -1,4 +1,5 @@
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from accounts.models import Organization
 from channels_app.canonical import AuthorType, ContentType, Direction
@@ -23,7 +24,7 @@ def record_feedback(
     messages = conversation.items.filter(PUBLIC_MESSAGE).order_by(*THREAD_ORDER)
     last = (messages.filter(identifier_value=visitor) if visitor else messages).last()
     if last is None:
-        raise Conflict("There is no conversation to rate yet.", code="nothing_to_rate")
+        raise Conflict(_("There is no conversation to rate yet."), code="nothing_to_rate")
     part = {"type": "feedback", "rating": rating, "comment": comment}
     if [each["type"] for each in last.parts] == ["feedback"] and not (last.text or last.deleted_at):
         item = lock_item(last.pk)

@@ -8,6 +8,9 @@ from django.core.validators import RegexValidator
 from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.http import QueryDict
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from drf_spectacular.utils import extend_schema_field
 
 from accounts.callers import Caller, access_member
 from accounts.models import Agent, Organization, User
@@ -34,6 +37,7 @@ class WholeNumberFilter(django_filters.Filter):
     field_class = forms.IntegerField
 
 
+@extend_schema_field(bool)
 class FlagFilter(django_filters.TypedChoiceFilter):
     def __init__(self, *args: Any, **options: Any) -> None:
         choices = [("true", "true"), ("false", "false")]
@@ -49,7 +53,7 @@ class ConversationFilter(django_filters.FilterSet):
     )
     agent = IdsFilter(
         method="filter_agent",
-        validators=[RegexValidator(f"^{ID_PATTERN}$", "Not a valid id.")],
+        validators=[RegexValidator(f"^{ID_PATTERN}$", gettext_lazy("Not a valid id."))],
         help_text="Agent ids, separated by commas.",
     )
     state = ChoicesFilter("state", "in", choices=State.choices, help_text="Separated by commas.")
@@ -84,7 +88,7 @@ class ConversationFilter(django_filters.FilterSet):
         if given != "me":
             return access_member(self.organization, given, field=name)
         if self.user is None:
-            raise Invalid("A token is nobody. Give a member's id instead of `me`.", field=name)
+            raise Invalid(_("A token is nobody. Give a member's id instead of `me`."), field=name)
         return self.user
 
     def filter_assignee(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
@@ -106,7 +110,7 @@ class ConversationFilter(django_filters.FilterSet):
     def filter_agent(self, rows: QuerySet[Conversation], name: str, ids: list[str]) -> QuerySet[Conversation]:
         wanted = set(filter(None, ids))
         if Agent.objects.filter(organization=self.organization, pk__in=wanted).count() < len(wanted):
-            raise NotFound("No such agent.", field="agent")
+            raise NotFound(_("No such agent."), field="agent")
         return rows.filter(agent__in=wanted)
 
     def filter_status(self, rows: QuerySet[Conversation], name: str, status: str) -> QuerySet[Conversation]:

@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
+from django.utils.translation import gettext as _
 from imapclient import IMAPClient
 
 from channels_app import health
@@ -75,7 +76,9 @@ def _read_folder(channel: Channel, client: IMAPClient, server: Config, folder: s
             _take(channel, client, cursor, uid, min(start, opened_at))
         else:  # One mail that the server cannot give must not hold up the rest.
             health.note_error(
-                channel, f"The server would not give the mail with UID {uid}. It is left in the mailbox."
+                channel,
+                _("The server would not give the mail with UID %(uid)s. It is left in the mailbox.")
+                % {"uid": uid},
             )
         _advance(cursor, uid)
     if len(uids) <= _MAILS_PER_TURN and cursor.last_uid + 1 < cursor.first_new_uid:

@@ -1,6 +1,7 @@
 """Fetching a message's file from its provider into storage."""
 
 from django.core.files.base import ContentFile
+from django.utils.translation import gettext_lazy as _
 
 from channels_app.adapters.base import FileGone, ProviderError
 from channels_app.adapters.registry import adapter_for
@@ -15,7 +16,7 @@ from timeline.parts import FILE_TYPES
 
 # About an hour in all.
 MOST_ATTEMPTS = 15
-_TOO_LARGE = "The file is over the limit of 50 MB."
+_TOO_LARGE = _("The file is over the limit of 50 MB.")
 
 
 def fetch_media(attachment_id: str, attempt: int) -> None:
@@ -25,7 +26,7 @@ def fetch_media(attachment_id: str, attempt: int) -> None:
     if attachment is None or channel is None or adapter is None:
         return
     if (attachment.size or 0) > limits.FILE_BYTES:
-        _finish(attachment, _TOO_LARGE)
+        _finish(attachment, str(_TOO_LARGE))
         return
     try:
         fetched = adapter.fetch_media(channel.config, attachment.source or {})
@@ -37,7 +38,7 @@ def fetch_media(attachment_id: str, attempt: int) -> None:
             raise TryLater(backoff(attempt)) from None
         return
     if len(fetched.content) > limits.FILE_BYTES:
-        _finish(attachment, _TOO_LARGE)
+        _finish(attachment, str(_TOO_LARGE))
         return
     if attachment.media_type == "application/octet-stream":
         attachment.media_type = fetched.media_type

@@ -7,6 +7,7 @@ did not go out is tried again.
 import logging
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from channels_app import health
 from channels_app.adapters.base import (
@@ -82,7 +83,7 @@ def send_reply(outgoing_id: int) -> None:
         _record_trouble(entry, DeliveryStatus.UNKNOWN, str(error))
     except Exception:
         logger.exception("Sending %s failed unexpectedly", entry.item_id)
-        _record_trouble(entry, DeliveryStatus.UNKNOWN, "An error in Conversas interrupted the sending.")
+        _record_trouble(entry, DeliveryStatus.UNKNOWN, _("An error in Conversas interrupted the sending."))
     else:
         _record_receipt(channel, entry.item_id, receipt)
         health.set_problem(channel, sending="")
@@ -100,7 +101,9 @@ def _begin(outgoing_id: int) -> Outgoing | None:
         return None
     entry.item = item
     if item.delivery_status == DeliveryStatus.SENDING:
-        _record_trouble(entry, DeliveryStatus.UNKNOWN, "The sending was interrupted before it was confirmed.")
+        _record_trouble(
+            entry, DeliveryStatus.UNKNOWN, _("The sending was interrupted before it was confirmed.")
+        )
         return None
     # Job locks keep the order, except among replies that a merge brought together.
     if Outgoing.objects.filter(item__conversation=item.conversation_id, pk__lt=entry.pk).exists():
@@ -115,9 +118,9 @@ def _begin(outgoing_id: int) -> Outgoing | None:
 def _call_provider(channel: Channel, item: Item) -> Receipt:
     sender = sender_for(channel)
     if sender is None or item.through is None or not capabilities_of(channel):
-        raise Rejected("This channel cannot send.")
+        raise Rejected(_("This channel cannot send."))
     if item.address_withdrawn or item.deleted_at:
-        raise Rejected("The message, or its address, was removed before it went out.")
+        raise Rejected(_("The message, or its address, was removed before it went out."))
     try:
         config = channel.config
         message = prepare_message(channel, item, item.through)
@@ -125,7 +128,7 @@ def _call_provider(channel: Channel, item: Item) -> Receipt:
         raise Rejected(refusal.message) from None
     except Exception:
         logger.exception("Preparing %s failed", item.pk)
-        raise NotNow("The message or its file could not be read.") from None
+        raise NotNow(_("The message or its file could not be read.")) from None
     return sender.send(config, message)
 
 

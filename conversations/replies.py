@@ -79,7 +79,7 @@ def write_reply(
         if earlier := Message.objects.filter(conversation=conversation, request_key=item.request_key).first():
             if earlier.request_digest != item.request_digest:
                 raise Conflict(
-                    "This Idempotency-Key was used for another message.", code="idempotency_conflict"
+                    _("This Idempotency-Key was used for another message."), code="idempotency_conflict"
                 )
             return earlier, False
 
@@ -189,7 +189,7 @@ def _sign(item: Item, caller: Caller, conversation: Conversation, wanted: str | 
     check_agent(caller, conversation)
     own_type = AuthorType.OPERATOR if caller.user else AuthorType.AGENT
     if wanted not in (None, own_type) and (caller.user or caller.agent_id):
-        raise Forbidden(f"You can only write as {own_type}.", field="authorType")
+        raise Forbidden(_("You can only write as %(own_type)s.") % {"own_type": own_type}, field="authorType")
     item.author_type, item.user = wanted or own_type, caller.user
     item.agent_id = conversation.agent_id if item.author_type == AuthorType.AGENT else None
 
@@ -199,7 +199,7 @@ def _message_in(caller: Caller, conversation: Conversation, message_id: str, fie
         Message.objects.filter(visibility=Visibility.PUBLIC), caller.organization, message_id, field=field
     )
     if message.conversation_id != conversation.pk:
-        raise Conflict("That message is not in this conversation.", field=field, code="not_in_thread")
+        raise Conflict(_("That message is not in this conversation."), field=field, code="not_in_thread")
     return message
 
 
@@ -219,10 +219,10 @@ def choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Ro
     if draft.in_reply_to:
         answered = _message_in(caller, conversation, draft.in_reply_to, "inReplyTo")
         if channel and channel != answered.channel:
-            raise Invalid("The message in `inReplyTo` is on another channel.", field="channelId")
+            raise Invalid(_("The message in `inReplyTo` is on another channel."), field="channelId")
         if answered.address_withdrawn:
             raise Conflict(
-                "That message's address is no longer this contact's.", field="inReplyTo", code="no_route"
+                _("That message's address is no longer this contact's."), field="inReplyTo", code="no_route"
             )
         if to and answered.through and to.key != answered.through.key:
             raise Invalid(_("The message being answered is from another address."), field="inReplyTo")
@@ -230,7 +230,7 @@ def choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Ro
     if channel is None and (last := conversation.last_message):
         channel, to = last.channel, None if last.address_withdrawn else last.through
     if channel is None:
-        raise Conflict("This conversation has used no channel yet.", field="channelId", code="no_route")
+        raise Conflict(_("This conversation has used no channel yet."), field="channelId", code="no_route")
     return route_on(conversation, channel, to)
 
 
@@ -248,7 +248,7 @@ def _check_fits(route: Route, item: Item, attachments: list[Attachment]) -> None
     if len(text_to_send(route.channel, item)) > most:
         raise Invalid(_("This channel takes at most %(n)d characters.") % {"n": most}, field="text")
     if sum(part["type"] in FILE_TYPES for part in item.parts) > len(attachments):
-        raise Invalid("To send a file, upload it with POST /api/files and use that part.", field="parts")
+        raise Invalid(_("To send a file, upload it with POST /api/files and use that part."), field="parts")
     if len(attachments) > limits.files_per_message:
         raise Invalid(
             _("Files in one message on this channel: at most %(n)d.") % {"n": limits.files_per_message},

@@ -6,6 +6,8 @@ Every writer locks in one order: message key, identifiers, leads, conversations,
 from collections.abc import Iterable
 from datetime import datetime
 
+from django.utils.translation import gettext as _
+
 from accounts.callers import Caller, access
 from accounts.models import Organization
 from conversations import spells
@@ -37,7 +39,7 @@ class Erased(NotFound):
     """The item was erased after its id was read."""
 
     def __init__(self) -> None:
-        super().__init__("No such message.")
+        super().__init__(_("No such message."))
 
 
 def access_conversation(organization: Organization, conversation_id: str) -> Conversation:
@@ -60,7 +62,7 @@ def lock_conversation(organization: Organization, conversation_id: str) -> Conve
 
 def check_agent(caller: Caller, conversation: Conversation) -> None:
     if caller.agent_id and caller.agent_id != conversation.agent_id:
-        raise Forbidden("This token acts as another agent.")
+        raise Forbidden(_("This token acts as another agent."))
 
 
 def lock_thread(lead: Lead, agent_id: str) -> Conversation:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 
 from core import limits
 from core.errors import TooLarge
@@ -43,7 +44,7 @@ def _spool(request: HttpRequest, limit: int) -> None:
 
 
 def _too_large(limit: int) -> TooLarge:
-    return TooLarge(f"The request body is over the limit of {limit // limits.MEGABYTE} MB.")
+    return TooLarge(_("The request body is over the limit of %(n)s MB.") % {"n": limit // limits.MEGABYTE})
 
 
 class BodyLimitMiddleware(MiddlewareMixin):

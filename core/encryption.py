@@ -8,6 +8,7 @@ from uuid import UUID
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
 
 from core.errors import Unavailable
 
@@ -25,8 +26,10 @@ def decrypt(token: str) -> dict[str, Any]:
         return json.loads(_cipher().decrypt(token))
     except InvalidToken:
         raise Undecryptable(
-            "The stored credentials were encrypted with another SECRET_KEY. "
-            "Put that key in SECRET_KEY_FALLBACKS, or enter the credentials again."
+            _(
+                "The stored credentials were encrypted with another SECRET_KEY."
+                " Put that key in SECRET_KEY_FALLBACKS, or enter the credentials again."
+            )
         ) from None
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import httpx
 from django.conf import settings
 from django.utils.http import parse_http_date_safe
+from django.utils.translation import gettext as _
 
 from core import limits
 from core.errors import Invalid
@@ -104,12 +105,14 @@ def call(
             try:
                 return _exchange(client, request, max_bytes, deadline=time.monotonic() + seconds)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-                cause = str(error) or "timed out"
+                cause = str(error) or _("no answer")
             except httpx.TimeoutException:
-                raise NoAnswer(f"{target.host} did not answer in time.") from None
+                raise NoAnswer(_("%(host)s did not answer in time.") % {"host": target.host}) from None
             except httpx.HTTPError:
-                raise NoAnswer(f"The connection to {target.host} broke before it answered.") from None
-    raise NotReached(f"Could not connect to {target.host}: {cause}.")
+                raise NoAnswer(
+                    _("The connection to %(host)s broke before it answered.") % {"host": target.host}
+                ) from None
+    raise NotReached(_("Could not connect to %(host)s: %(cause)s.") % {"host": target.host, "cause": cause})
 
 
 def is_allowed(address: Address) -> bool:
@@ -125,12 +128,13 @@ def resolve(host: str) -> list[Address]:
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError):
-        raise NotReached(f"The name {host} was not found.") from None
+        raise NotReached(_("The name %(host)s was not found.") % {"host": host}) from None
     addresses = [ipaddress.ip_address(entry[4][0]) for entry in found]
     allowed = [address for address in addresses if is_allowed(address)]
     if not allowed:
         raise AddressRefused(
-            f"{host} is a private address. To allow it, add its range to CONVERSAS_ALLOWED_NETWORKS."
+            _("%(host)s is a private address. To allow it, add its range to CONVERSAS_ALLOWED_NETWORKS.")
+            % {"host": host}
         )
     return allowed
 
@@ -143,9 +147,11 @@ def _exchange(client: httpx.Client, request: httpx.Request, max_bytes: int | Non
     for chunk in response.iter_raw():
         body += chunk
         if len(body) > max_bytes:
-            raise TooBig(f"The answer was over the limit of {max_bytes // limits.MEGABYTE} MB.")
+            raise TooBig(
+                _("The answer was over the limit of %(n)s MB.") % {"n": max_bytes // limits.MEGABYTE}
+            )
         if time.monotonic() > deadline:
-            raise httpx.ReadTimeout("The answer trickled past the deadline.")
+            raise httpx.ReadTimeout(_("The answer trickled past the deadline."))
     return Answer(response.status_code, response.headers, bytes(body))
 
 

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import F, Field, Func, Lookup, Model, Q, QuerySet, Value
 from django.db.models.lookups import GreaterThan, LessThan
+from django.utils.translation import gettext as _
 
 from core.errors import Invalid
 from core.ids import looks_like_id
@@ -61,7 +62,7 @@ def _decode_cursor(cursor: str) -> tuple[datetime, str]:
             return datetime.fromisoformat(moment).astimezone(UTC), row_id
     except (ValueError, OverflowError):
         pass
-    raise Invalid("This is not a cursor that this list gave out.", field="cursor")
+    raise Invalid(_("This is not a cursor that this list gave out."), field="cursor")
 
 
 def _row(*values: Any) -> Func:

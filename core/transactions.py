@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from django.db import OperationalError, connection, transaction
+from django.utils.translation import gettext as _
 from psycopg.errors import DeadlockDetected
 
 from core.errors import Unavailable
@@ -38,7 +39,7 @@ def restartable(function: Callable[P, R]) -> Callable[P, R]:
                 if not isinstance(error.__cause__, DeadlockDetected):
                     raise
             time.sleep(random.uniform(0, 0.01 * attempt))
-        raise Unavailable("Too many changes to this contact at once. Try again.")
+        raise Unavailable(_("Too many changes to this contact at once. Try again."))
 
     return run
 

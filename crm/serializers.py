@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -59,13 +60,13 @@ class AttributesField(serializers.DictField):
         for name, value in attributes.items():
             if not 0 < len(name) <= limits.ATTRIBUTE_NAME_CHARACTERS:
                 raise serializers.ValidationError(
-                    f"A name has 1 to {limits.ATTRIBUTE_NAME_CHARACTERS} characters."
+                    _("A name has 1 to %(n)s characters.") % {"n": limits.ATTRIBUTE_NAME_CHARACTERS}
                 )
             if isinstance(value, dict | list):
-                raise serializers.ValidationError({name: ["Must be text, a number, true, false or null."]})
+                raise serializers.ValidationError({name: [_("Must be text, a number, true, false or null.")]})
             if len(str(value)) > limits.ATTRIBUTE_VALUE_CHARACTERS:
                 raise serializers.ValidationError(
-                    {name: [f"At most {limits.ATTRIBUTE_VALUE_CHARACTERS} characters."]}
+                    {name: [_("At most %(n)s characters.") % {"n": limits.ATTRIBUTE_VALUE_CHARACTERS}]}
                 )
         return attributes
 
@@ -93,7 +94,7 @@ def read_change(organization: Organization, data: dict[str, Any]) -> tuple[Field
     if "stageId" in data:
         stage = access(Stage.objects.all(), organization, data["stageId"], field="stageId")
         if stage.pipeline_id != data.get("pipelineId", stage.pipeline_id):
-            raise Invalid("This stage is in another pipeline.", field="stageId")
+            raise Invalid(_("This stage is in another pipeline."), field="stageId")
         fields["stageId"] = stage.pk
     identifiers = []
     for index, given in enumerate(data.get("identifiers", [])):

@@ -89,7 +89,6 @@ class Seeder:
         colleague = User.objects.create_user("bia@casa-aurora.example", name="Bia")
         Membership.objects.create(organization=organization, user=colleague, role=Role.OPERATOR)
         self.team = [owner, colleague]
-        self.ai = Caller(organization, Role.OPERATOR, Actor("token", "demo"), agent_id=support.pk)
         self.channels = {
             (agent.name, provider): Channel.objects.create(
                 organization=organization,
@@ -162,12 +161,15 @@ class Seeder:
             if "team" in speakers:
                 changes["assigneeId"] = operator.pk
             elif not is_over and any(line.startswith("team:") for line in story.lines[told : told + 1]):
-                hand_over(self.ai, thread_id)
+                hand_over(self.ai(customer.channel.agent), thread_id)
             update_conversation(
                 self.caller(operator), thread_id, changes | ({"state": "resolved"} if is_over else {})
             )
             if is_over and self.chance.random() < 0.3:
                 record_feedback(self.organization, thread_id, rating=self.chance.choice([3, 4, 5, 5, 5]))
+
+    def ai(self, agent: Agent) -> Caller:
+        return Caller(self.organization, Role.OPERATOR, Actor("token", "demo"), agent_id=agent.pk)
 
     def caller(self, user: User) -> Caller:
         return Caller(self.organization, Role.ADMIN, Actor("user", user.pk), user=user)
@@ -235,7 +237,7 @@ class Seeder:
                 self.hand_marina_over(said, at)
 
     def hand_marina_over(self, said: Ingested, at: datetime) -> None:
-        ai, rafa = self.ai, self.caller(self.team[0])
+        ai, rafa = self.ai(self.support), self.caller(self.team[0])
         with self.as_of(said, at - timedelta(seconds=20)) as thread_id:
             for call in TOOL_CALLS:
                 record_tool_item(ai, thread_id, text="", parts=[call], visibility=None)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from standardwebhooks import Webhook
 
 from conversations import reading
@@ -52,10 +53,15 @@ def make_call(call_id: str) -> None:
             call,
             state=State.FAILED,
             last_status=410,
-            last_error="The address is gone, so it was switched off.",
+            last_error=_("The address is gone, so it was switched off."),
         )
     else:
-        _record_failure(call, answer.status, f"The subscriber answered {answer.status}.", answer.retry_after)
+        _record_failure(
+            call,
+            answer.status,
+            _("The subscriber answered %(status)s.") % {"status": answer.status},
+            answer.retry_after,
+        )
 
 
 @transaction.atomic
@@ -67,9 +73,11 @@ def _begin(call_id: str) -> Call | None:
     now, conversation = timezone.now(), call.item.conversation if call.item else None
     asks_reply = call.topic == Topic.REPLY_REQUESTED and conversation is not None
     if not call.subscription.is_active:
-        _update(call, state=State.SKIPPED, last_error="The subscription is switched off.")
+        _update(call, state=State.SKIPPED, last_error=_("The subscription is switched off."))
     elif asks_reply and conversation and not conversation.awaits_ai:
-        _update(call, state=State.SKIPPED, last_error="The thread was paused, blocked or closed meanwhile.")
+        _update(
+            call, state=State.SKIPPED, last_error=_("The thread was paused, blocked or closed meanwhile.")
+        )
     elif call.due_at > now:
         schedule(call)
     elif (

@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
 
 from accounts.callers import access
@@ -64,7 +65,7 @@ def request_reply(subscriptions: list[Subscription], conversation: Conversation,
             topic=Topic.REPLY_REQUESTED, item__conversation=conversation, state=Call.State.PENDING
         )
         waiting.filter(attempts__gt=0).update(
-            state=Call.State.SKIPPED, last_error="A newer request replaced it."
+            state=Call.State.SKIPPED, last_error=_("A newer request replaced it.")
         )
         if unsent := waiting.filter(attempts=0).select_for_update(of=["self"]).first():
             unsent.item, unsent.due_at = message, min(due_at, unsent.created_at + _LONGEST_BURST)
@@ -89,7 +90,7 @@ def resend(organization: Organization, call_id: str) -> Call:
     """Under the same id, by which a receiver can tell that it has had it."""
     call = access(Call.objects.select_for_update(), organization, call_id)
     if not call.subscription.is_active:
-        raise Conflict("Switch the subscription on first.", code="subscription_off")
+        raise Conflict(_("Switch the subscription on first."), code="subscription_off")
     call.state, call.due_at = Call.State.PENDING, timezone.now()
     call.give_up_at = call.due_at + RETRY_FOR
     call.save()

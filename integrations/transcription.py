@@ -3,6 +3,7 @@
 import mimetypes
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from channels_app.adapters.reading import dig, text_at
 from channels_app.canonical import ContentType
@@ -75,15 +76,17 @@ def _audio_part(message: Item) -> Part | None:
 def _ask_for_words(message: Item, audio: Attachment) -> Part:
     endpoint = find_endpoint(message.organization_id, Purpose.TRANSCRIPTION)
     if endpoint is None or not audio.file:
-        raise Refusal("The file could not be fetched." if endpoint else "Transcription was switched off.")
+        raise Refusal(
+            _("The file could not be fetched.") if endpoint else _("Transcription was switched off.")
+        )
     if (audio.size or 0) > _MOST_BYTES:
-        raise Refusal("The recording is over the limit of 25 MB.")
+        raise Refusal(_("The recording is over the limit of 25 MB."))
     name = "voice" + (_EXTENSIONS.get(audio.media_type) or mimetypes.guess_extension(audio.media_type) or "")
     with audio.file.open("rb") as stream:
         file = (name, stream.read(), audio.media_type)
     answer = ask(endpoint, "/audio/transcriptions", form={"model": endpoint.model}, files={"file": file})
     if not isinstance(dig(answer, "text"), str):
-        raise ProviderTrouble("The model's server gave no text.")
+        raise ProviderTrouble(_("The model's server gave no text."))
     return {"text": text_at(answer, "text").strip()[: limits.TEXT_CHARACTERS], "modelId": endpoint.model}
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+from django.db import connection
 
 from config.postgres.cluster import Cluster
 from tests.support import lines, offline
@@ -37,6 +38,19 @@ def no_outside_calls():
         host = attempts.read_text()
         attempts.unlink()
         pytest.fail(f"Something tried to reach {host}.")
+
+
+@pytest.fixture(autouse=True)
+def no_jobs_left_over(request):
+    """Django's flush after a test that commits leaves out the queue's tables."""
+    marker = request.node.get_closest_marker("django_db")
+    commits = marker and marker.kwargs.get("transaction")
+    if commits:
+        request.getfixturevalue("transactional_db")
+    yield
+    if commits:
+        with connection.cursor() as cursor:
+            cursor.execute("TRUNCATE procrastinate_jobs CASCADE")
 
 
 @pytest.fixture

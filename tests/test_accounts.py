@@ -25,7 +25,7 @@ def sign_in(client, email, password):
 
 def test_create_org(db, client):
     made = create_org("Aurora", "--owner", "Rafa@Team.example")
-    assert sign_in(client, "RAFA@team.example", made["password"]).url == "/inbox"
+    assert sign_in(client, "RAFA@team.example", made["password"]).url == "/inbox?state=open"
     assert [agent["id"] for agent in Api(made["apiToken"]).items("/api/agents")] == [made["agentId"]]
     again = create_org("Second", "--owner", "rafa@team.example", "--region", "pt")
     assert (again["userId"], again["password"]) == (made["userId"], None)
@@ -45,7 +45,7 @@ def test_first_owner_link_works_once(db, client):
     ok(client.get("/setup/guess"), 404)
     form = {"organization": "Aurora", "region": "br", "email": "rafa@team.example", "password": PASSWORD}
     assert "too short" in client.post(link, form | {"password": "x"}).text
-    assert "No conversations yet" in client.post(link, form, follow=True).text
+    assert "Connect your first channel" in client.post(link, form, follow=True).text
     ok(Client().get(link), 404)
 
 
@@ -97,4 +97,4 @@ def test_password_reset_by_mail(shop, client, mailoutbox):
     form = client.get(re.search(r"/accounts/\S+", mailoutbox[0].body)[0]).url
     ok(client.get(form))
     ok(client.post(form, {"password1": "another long one", "password2": "another long one"}, follow=True))
-    assert sign_in(client, shop.owner.email, "another long one").url == "/inbox"
+    assert sign_in(client, shop.owner.email, "another long one").url == "/inbox?state=open"

@@ -14,9 +14,10 @@ from django.test import Client
 from django.test.client import MULTIPART_CONTENT
 from django.urls import URLResolver, get_resolver, resolve, reverse
 
-from accounts.models import Organization, User
+from accounts.models import Membership, Organization, User
 from channels_app.models import Channel
-from tests.support.business import ANA, Api, identifier, ok, run_jobs
+from conversations.models import SavedReply, Tag
+from tests.support.business import ANA, Api, identifier, ok, rows, run_jobs
 from tests.support.stand_in import Answer
 
 
@@ -75,6 +76,16 @@ CASES = [
     Case("GET /accounts/login/", 302, stranger=200),
     Case("GET /accounts/logout/"),
     Case("GET /accounts/password/change/"),
+    Case("GET /accounts/reauthenticate/"),
+    Case("GET /accounts/2fa/"),
+    alike("GET /accounts/2fa/authenticate/", 302),
+    Case("GET /accounts/2fa/reauthenticate/", 302),
+    Case("GET /accounts/2fa/totp/activate/", 302),
+    Case("GET /accounts/2fa/totp/deactivate/", 404),
+    Case("GET /accounts/2fa/recovery-codes/", 404),
+    Case("GET /accounts/2fa/recovery-codes/generate/", 302),
+    Case("GET /accounts/2fa/recovery-codes/download/", 404),
+    alike("GET /join/guess", 404),
     alike("GET /accounts/inactive/", 200),
     alike("GET /accounts/password/reset/", 200),
     alike("GET /accounts/password/reset/done/", 200),
@@ -221,7 +232,30 @@ CASES = [
     Case("GET /inbox/{thread}"),
     Case("GET /inbox/{thread}/items"),
     Case("GET /inbox/{thread}/changes?since=0"),
-    Case("POST /inbox/{thread}/read"),
+    Case("POST /inbox/{thread}/read", 204),
+    Case("GET /inbox/news?alerts"),
+    Case("GET /inbox/rows?only={thread}", outsider=200),
+    Case("POST /inbox/act", 204, {"thread": "{thread}", "state": "resolved"}),
+    Case("POST /inbox/{thread}/presence", 204, {"doing": "typing"}),
+    Case("GET /inbox/{thread}/saved-replies"),
+    admins("GET /reports"),
+    admins("GET /reports?csv=1"),
+    Case("GET /settings/profile"),
+    Case("POST /settings/profile", 302, {"name": "Bia"}),
+    Case("GET /settings/saved-replies"),
+    Case("POST /settings/saved-replies", 302, {"id": "{saved}", "shortcut": "hi", "text": "Hello"}),
+    Case("POST /settings/saved-replies", 302, {"id": "{saved}", "delete": "1"}),
+    admins("GET /settings/organization"),
+    admins("POST /settings/organization", 302, {"name": "Shop", "region": "pt", "timeZone": "UTC"}),
+    admins("GET /settings/members"),
+    admins("POST /settings/members", 200, {"email": "new@team.example", "role": "operator"}),
+    admins("POST /settings/members", 302, {"member": "{membership}", "role": "admin"}),
+    admins("POST /settings/members", 302, {"remove": "{membership}"}),
+    admins("GET /settings/tokens"),
+    admins("POST /settings/tokens", 200, {"name": "Bot", "agentId": "{agent}"}),
+    admins("POST /settings/tokens", 302, {"revoke": "{token}"}),
+    admins("GET /settings/tags"),
+    admins("POST /settings/tags", 302, {"id": "{tag}", "name": "late"}),
     Case("POST /inbox/{thread}/reply", 204, {"text": "Hello", "visibility": "private"}),
     Case("POST /inbox/messages/{failed}/retry", 204),
     Case("GET /demo/customer", outsider=404),
@@ -241,6 +275,11 @@ def ids(shop, whatsapp, evolution):
     subscription = shop.subscribe("http://127.0.0.1:1", "message.created")["id"]
     return {
         "subscription": subscription,
+        "saved": SavedReply.objects.create(
+            organization=shop.organization, shortcut="a", text="Our secret"
+        ).pk,
+        "tag": Tag.objects.create(organization=shop.organization, name="Our secret").pk,
+        "membership": rows(Membership, user=shop.add_member("Caio"))[0].pk,
         "chat": shop.add_channel("WEB", {})["id"],
         "visitor": shop.ingest(by="VISITOR:1", claims=[ANA]).lead,
         "suggestion": shop.suggestions()[0]["id"],

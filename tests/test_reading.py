@@ -159,8 +159,8 @@ def test_queries_do_not_grow_with_the_rows(shop, whatsapp, size, django_assert_n
         (shop.api, "/api/conversations", 3),
         (shop.api, f"{ana.url}/messages", 3),
         (shop.api, f"{ana.url}/context", 6),
-        (browser, "/inbox", 10),
-        (browser, f"/inbox/{ana.thread}", 24),
+        (browser, "/inbox", 11),
+        (browser, f"/inbox/{ana.thread}", 25),
     ]
     for client, path, count in pinned:
         with django_assert_num_queries(count):

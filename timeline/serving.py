@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core import signing
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from django_scopes import scopes_disabled
 
@@ -43,11 +44,11 @@ def signed_file(request: HttpRequest, token: str) -> HttpResponseBase:
     try:
         file_id = _signer().unsign(token, max_age=LINK_LIFE)
     except signing.BadSignature:
-        raise NotFound("This link is wrong or has expired.") from None
+        raise NotFound(_("This link is wrong or has expired.")) from None
     with scopes_disabled():  # The signature stands for the tenant.
         attachment = files.viewable_files().filter(pk=file_id, item__visibility=Visibility.PUBLIC).first()
     if attachment is None:
-        raise NotFound("No such file.")
+        raise NotFound(_("No such file."))
     response = serve_file(request, attachment)
     if attachment.media_type in _PASSED_ON:
         response["Content-Type"] = attachment.media_type

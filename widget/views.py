@@ -75,7 +75,7 @@ def _channel(channel_id: str) -> Channel:
         )
         channel = rows.select_related("organization", "agent").first()
     if channel is None:
-        raise NotFound("No such chat.")
+        raise NotFound(_("No such chat."))
     return channel
 
 
@@ -91,7 +91,7 @@ def chat_route(view: Callable[[HttpRequest, Channel], Any]) -> Callable[..., Htt
         channel, origin = _channel(channel_id), request.headers.get("Origin")
         is_hub = origin in (None, settings.CONVERSAS_PUBLIC_URL, f"{request.scheme}://{request.get_host()}")
         if not is_hub and not {origin, "*"} & {*_origins(channel)}:
-            raise Forbidden("This site is not among the chat's allowed origins.")
+            raise Forbidden(_("This site is not among the chat's allowed origins."))
         address = get_adapter(request).get_client_ip(request)
         most = (
             limits.VISITOR_WRITES_PER_ADDRESS

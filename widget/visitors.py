@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 
 from django.core import signing
 from django.utils.crypto import constant_time_compare
+from django.utils.translation import gettext as _
 
 from channels_app.models import Channel
 from core.errors import Unauthorized
@@ -56,7 +57,7 @@ def read_token(channel: Channel, token: str) -> Visitor:
         if visitor.user_id:
             signing.loads(token, salt=_salt(channel), max_age=_SIGNED_IN_SECONDS)
     except signing.BadSignature:
-        raise Unauthorized("This chat has ended. Reload the page.") from None
+        raise Unauthorized(_("This chat has ended. Reload the page.")) from None
     return visitor
 
 
@@ -65,7 +66,7 @@ def sign_in(channel: Channel, anonymous: Visitor, user_id: str, signature: str) 
     secret = channel.config.get("identitySecret", "")
     expected = hmac.new(secret.encode(), user_id.encode(), "sha256").hexdigest()
     if not secret or not constant_time_compare(signature.lower(), expected) or is_placeholder(user_id):
-        raise Unauthorized("The signature is not that of this user's id.", field="signature")
+        raise Unauthorized(_("The signature is not that of this user's id."), field="signature")
     owner = owner_of(channel.organization_id, identifier_key(IdentifierType.VISITOR, anonymous.id))
     held = {(row.type, row.value) for row in owner.identifiers.filter(claimed=False)} if owner else set()
     # The browser was last somebody else's, or a merge has put this visitor with somebody.

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from channels_app.canonical import DeliveryStatus, Event
@@ -154,7 +155,7 @@ class Adapter(Sender):
         """Checks the credentials and registers the webhook. Returns "open", or "manual" if a person must register it."""
 
     def fetch_media(self, config: Config, source: dict[str, Any]) -> File:
-        raise FileGone("This channel has no files to fetch.")
+        raise FileGone(_("This channel has no files to fetch."))
 
     def handshake(self, config: Config, query: Mapping[str, Any]) -> str | None:
         """The answer to a provider's GET, if it proves itself."""

@@ -4,6 +4,7 @@ import secrets
 from typing import Any
 
 import httpx
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
@@ -29,7 +30,7 @@ class WebUrl(Text):
         except (httpx.InvalidURL, UnicodeError):
             usable = False
         if not usable or " " in address:
-            raise serializers.ValidationError("Give an http or https address, with no password.")
+            raise serializers.ValidationError(gettext("Give an http or https address, with no password."))
         return address
 
 
@@ -40,13 +41,13 @@ class BaseUrl(WebUrl):
     def to_internal_value(self, data: Any) -> str:
         address = super().to_internal_value(data).rstrip("/")
         if "?" in address or "#" in address:
-            raise serializers.ValidationError("Give the address with no query.")
+            raise serializers.ValidationError(gettext("Give the address with no query."))
         return address
 
 
 class HeaderValue(Text, serializers.RegexField):
     def __init__(self, **kwargs: Any) -> None:
-        problem = "Only printable ASCII characters can travel in a header."
+        problem = gettext("Only printable ASCII characters can travel in a header.")
         super().__init__(r"^[ -~]+\Z", max_length=500, error_messages={"invalid": problem}, **kwargs)
 
 
@@ -61,7 +62,7 @@ class Word(Text, serializers.RegexField):
     """Safe to put in a URL's path."""
 
     def __init__(self, **kwargs: Any) -> None:
-        problem = "Use only letters, digits, colons, hyphens and underscores."
+        problem = gettext("Use only letters, digits, colons, hyphens and underscores.")
         super().__init__(r"^[A-Za-z0-9:_-]+\Z", max_length=256, error_messages={"invalid": problem}, **kwargs)
 
 

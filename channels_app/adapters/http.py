@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 import httpx
+from django.utils.translation import gettext as _
 
 from channels_app.adapters.base import ChannelBroken, File, FileGone, NotNow, OutcomeUnknown, Rejected
 from channels_app.adapters.reading import bare_media_type
@@ -33,14 +34,14 @@ def origin_of(url: str) -> tuple[str, str, int | None]:
     except (httpx.InvalidURL, UnicodeError):
         parsed = httpx.URL()
     if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise FileGone("The provider gave no usable address for the file.")
+        raise FileGone(_("The provider gave no usable address for the file."))
     return parsed.scheme, parsed.host, parsed.port
 
 
 def download(url: str, credentials: dict[str, str]) -> File:
     """Follows redirects. The credentials go only to the first address's origin."""
     trusted = origin_of(url)
-    for _ in range(_MOST_REDIRECTS + 1):
+    for _hop in range(_MOST_REDIRECTS + 1):
         headers = credentials if origin_of(url) == trusted else {}
         answer = call("GET", url, headers=headers, max_bytes=limits.FILE_BYTES, seconds=FILE_SECONDS)
         if answer.status == 200:
@@ -48,17 +49,27 @@ def download(url: str, credentials: dict[str, str]) -> File:
         if not (300 <= answer.status < 400 and "Location" in answer.headers):
             break
         url = urljoin(url, answer.headers["Location"])
-    raise Rejected(f"The provider answered {answer.status} for the file.")
+    raise Rejected(_("The provider answered %(status)s for the file.") % {"status": answer.status})
 
 
 def usual_error(provider: str, answer: outgoing.Answer, detail: str) -> Exception:
     """For a failure that the provider's own error code does not explain."""
     if answer.status == 429:
-        return NotNow(f"{provider} is limiting requests.", retry_after=answer.retry_after)
+        return NotNow(
+            _("%(provider)s is limiting requests.") % {"provider": provider}, retry_after=answer.retry_after
+        )
     if answer.status == 401:
-        return ChannelBroken(f"{provider} refused the channel's credentials.")
+        return ChannelBroken(_("%(provider)s refused the channel's credentials.") % {"provider": provider})
     if answer.status >= 500 or answer.status == 408:
-        return OutcomeUnknown(f"{provider} failed with status {answer.status}.")
+        return OutcomeUnknown(
+            _("%(provider)s failed with status %(status)s.") % {"provider": provider, "status": answer.status}
+        )
     if answer.status < 400:
-        return ChannelBroken(f"The base URL does not answer like {provider}. Give its final address.")
-    return Rejected(f"{provider} refused the request: {detail[:200] or f'status {answer.status}'}")
+        return ChannelBroken(
+            _("The base URL does not answer like %(provider)s. Give its final address.")
+            % {"provider": provider}
+        )
+    return Rejected(
+        _("%(provider)s refused the request: %(detail)s")
+        % {"provider": provider, "detail": detail[:200] or f"status {answer.status}"}
+    )

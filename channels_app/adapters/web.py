@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx
 from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
@@ -25,7 +26,9 @@ class Origin(WebUrl):
             return data
         url = httpx.URL(super().to_internal_value(data))
         if not re.fullmatch(r"[a-z0-9.-]+(:\d+)?", url.netloc.decode()):
-            raise serializers.ValidationError("Give a site's address, such as https://shop.example.com.")
+            raise serializers.ValidationError(
+                gettext("Give a site's address, such as https://shop.example.com.")
+            )
         return f"{url.scheme}://{url.netloc.decode()}"
 
 

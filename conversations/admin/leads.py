@@ -7,6 +7,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from accounts.admin_base import AuditAdmin, ReadOnly, as_caller, as_json, link_to
 from accounts.models import Organization
@@ -19,7 +21,7 @@ from crm.search import lead_query
 from crm.sentences import describe_evidence, label_of, tell_history
 
 _MOST_FOUND = 10_000
-_LEAD_SEARCH = "An id, or a contact's name, phone, email or attribute."
+_LEAD_SEARCH = gettext_lazy("An id, or a contact's name, phone, email or attribute.")
 
 
 def found_leads(text: str, organizations: list[Organization]) -> QuerySet[Lead, Any]:
@@ -76,7 +78,7 @@ class LeadAdmin(AuditAdmin):
     def merge(self, request: HttpRequest, leads: QuerySet[Lead]) -> HttpResponse | None:
         pair = list(leads.order_by("created_at", "id")[:3])
         if len(pair) != 2 or pair[0].organization_id != pair[1].organization_id:
-            self.message_user(request, "Select exactly two leads of one organization.", messages.ERROR)
+            self.message_user(request, _("Select exactly two leads of one organization."), messages.ERROR)
             return None
         winner, loser = pair
         try:
@@ -84,13 +86,13 @@ class LeadAdmin(AuditAdmin):
                 comparison = merging.compare(winner.organization, winner.pk, loser.pk)
                 context = {
                     **self.admin_site.each_context(request),
-                    "title": "Merge leads",
+                    "title": _("Merge leads"),
                     "comparison": comparison,
                 }
                 return render(request, "admin/merge_leads.html", context)
             caller = as_caller(request, winner.organization)
             merge = merging.merge_contacts(caller, winner.pk, loser.pk, merging.read_choices(request.POST))
-            self.message_user(request, f"Merged as {merge.pk}.")
+            self.message_user(request, _("Merged as %(id)s.") % {"id": merge.pk})
         except Refusal as refusal:
             self.message_user(request, refusal.message, messages.ERROR)
         return None
@@ -149,12 +151,12 @@ class MergeAdmin(AuditAdmin):
     @admin.action(description="Undo the selected merges")
     def undo(self, request: HttpRequest, merges: QuerySet[LeadMerge]) -> None:
         if merges[self.list_per_page :].exists():
-            self.message_user(request, "Undo at most one page of merges at a time.", messages.ERROR)
+            self.message_user(request, _("Undo at most one page of merges at a time."), messages.ERROR)
             return
         for merge in merges.order_by("-id"):
             try:
                 merging.undo_merge(as_caller(request, merge.organization), merge.pk)
-                self.message_user(request, f"{merge.pk} is undone.")
+                self.message_user(request, _("%(id)s is undone.") % {"id": merge.pk})
             except Refusal as refusal:
                 self.message_user(request, f"{merge.pk}: {refusal.message}", messages.ERROR)
 
@@ -165,7 +167,7 @@ class SuggestionAdmin(AuditAdmin):
     list_select_related = ["first", "second"]
     list_filter = ["state", "reason", "organization"]
     id_fields = ("id", "first", "second")
-    search_help_text = "Its id, or a lead's."
+    search_help_text = gettext_lazy("Its id, or a lead's.")
 
 
 @admin.register(Erasure)
@@ -173,4 +175,4 @@ class ErasureAdmin(AuditAdmin):
     list_display = ["id", "created_at", "subject_id", "item_count", "actor", "organization"]
     list_filter = ["organization"]
     id_fields = ("id", "subject_id")
-    search_help_text = "Its id, or the id that the lead or message had."
+    search_help_text = gettext_lazy("Its id, or the id that the lead or message had.")

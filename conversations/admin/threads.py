@@ -6,6 +6,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html_join
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from accounts.admin_base import AuditAdmin, as_json, link_to
 from accounts.models import Organization
@@ -27,7 +29,7 @@ class ConversationAdmin(AuditAdmin):
     list_display = ["id", "lead", "agent", "state", "last_message_at", "merged_into", "organization"]
     list_select_related = ["lead", "agent", "merged_into", "organization"]
     list_filter = ["state", "organization"]
-    search_help_text = "An id, or its contact's name, phone, email or attribute."
+    search_help_text = gettext_lazy("An id, or its contact's name, phone, email or attribute.")
     id_fields = ("id", "lead")
     readonly_fields = ["id", "created_at", "messages"]
 
@@ -37,7 +39,7 @@ class ConversationAdmin(AuditAdmin):
         return rows.filter(among("lead", found_leads(text, organizations)), merged_into=None)
 
     def messages(self, conversation: Conversation) -> str:
-        return link_to(Message, {"q": conversation.pk}, "Its messages")
+        return link_to(Message, {"q": conversation.pk}, _("Its messages"))
 
 
 @admin.register(Message)
@@ -52,7 +54,7 @@ class MessageAdmin(AuditAdmin):
         "conversation_id",
     ]
     list_filter = ["provider", "direction", "delivery_status", "organization"]
-    search_help_text = "Its id, its conversation's, the provider's id for it, or whole words."
+    search_help_text = gettext_lazy("Its id, its conversation's, the provider's id for it, or whole words.")
     id_fields = ("id", "conversation")
     readonly_fields = ["id", "created_at", "raw_payloads"]
 

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -26,7 +27,7 @@ class MessageText(Text):
 
 class Id(Text, serializers.RegexField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(f"^{ID_PATTERN}$", error_messages={"invalid": "Not a valid id."}, **kwargs)
+        super().__init__(f"^{ID_PATTERN}$", error_messages={"invalid": _("Not a valid id.")}, **kwargs)
 
 
 class Flag(serializers.BooleanField):
@@ -56,7 +57,9 @@ class Count(serializers.IntegerField):
 class Choice(serializers.ChoiceField):
     def fail(self, key: str, **kwargs: Any) -> Any:
         if key == "invalid_choice":
-            raise serializers.ValidationError(f"Must be one of: {', '.join(self.choices)}.")
+            raise serializers.ValidationError(
+                _("Must be one of: %(names)s.") % {"names": ", ".join(self.choices)}
+            )
         super().fail(key, **kwargs)
 
 
@@ -78,7 +81,7 @@ class Time(serializers.DateTimeField):
         moment = super().to_internal_value(value)
         # The first and last years overflow once they are shown in another time zone.
         if not 1900 <= moment.year < 9999:
-            raise serializers.ValidationError("The year must be between 1900 and 9998.")
+            raise serializers.ValidationError(_("The year must be between 1900 and 9998."))
         return moment
 
     def to_representation(self, value: datetime) -> str:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -27,7 +28,7 @@ class Language(Text):
     def to_internal_value(self, data: Any) -> str:
         code = super().to_internal_value(data)
         if not (re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8})?", code) and is_language(code)):
-            raise serializers.ValidationError("Use a language code, such as en, es or pt-BR.")
+            raise serializers.ValidationError(_("Use a language code, such as en, es or pt-BR."))
         return code
 
 

@@ -1,5 +1,6 @@
 import re
 
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -39,7 +40,7 @@ class SubscriptionSerializer(serializers.Serializer):
     def validate_headers(self, headers: dict[str, str]) -> dict[str, str]:
         if len(headers) > _MOST_HEADERS or not all(map(_HEADER_NAME.fullmatch, headers)):
             raise serializers.ValidationError(
-                f"At most {_MOST_HEADERS}, and none that the call itself needs."
+                _("At most %(n)s, and none that the call itself needs.") % {"n": _MOST_HEADERS}
             )
         return headers
 

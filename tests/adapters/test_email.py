@@ -281,7 +281,7 @@ def test_encoded_subject_adds_no_header_to_the_reply(shop, mail):
 @pytest.mark.parametrize(
     "kind",
     [
-        "multipart/mixed; boundary=b; name*=a; name*0=b",
+        "multipart/mixed; boundary=b; x*=a; x*0=b",
         "multipart/mixed; boundary*=idna''x",
         "text/plain; charset*=a; charset*0=b",
         'text/plain; a="' + ";" * 1_000_000,

@@ -194,6 +194,6 @@ def test_token_goes_only_to_metas_hosts(shop, waba):
 
 
 def test_status_that_reports_a_locked_account_raises_the_banner(shop, waba):
-    failed = min((FIXTURES / "waba").glob("*failed*"))
+    failed = FIXTURES / "waba/04-statuses.json"
     waba.deliver(re.sub(rb'"code": \d+', b'"code": 131031', failed.read_bytes()))
     assert ok(shop.api.get(f"/api/channels/{waba.id}"))["problem"]

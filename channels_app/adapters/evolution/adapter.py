@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
@@ -76,7 +77,9 @@ class EvolutionAdapter(base.Adapter):
         else:
             sent = client.call(config, "POST", "message/sendText", payload | {"text": message.text})
         if not (external_id := text_at(sent, "key", "id")):
-            raise base.OutcomeUnknown("The server answered without a message id. Check the base URL.")
+            raise base.OutcomeUnknown(
+                gettext("The server answered without a message id. Check the base URL.")
+            )
         return base.Receipt(external_id, read_time(dig(sent, "messageTimestamp")))
 
     def fetch_media(self, config: base.Config, source: dict[str, Any]) -> base.File:
@@ -89,13 +92,13 @@ class EvolutionAdapter(base.Adapter):
         except ValueError:
             content = b""
         if not content:
-            raise base.Rejected("Evolution returned no file.")
+            raise base.Rejected(gettext("Evolution returned no file."))
         return base.File(content, bare_media_type(text_at(found, "mimetype")))
 
     def connect(self, config: base.Config, webhook_url: str, *, replace: bool) -> str:
         state = client.call(config, "GET", "instance/connectionState")
         if not isinstance(dig(state, "instance"), dict):
-            raise base.Rejected("The base URL does not answer like an Evolution server.")
+            raise base.Rejected(gettext("The base URL does not answer like an Evolution server."))
         with suppress(base.OutcomeUnknown):  # Some versions fail when there is none.
             existing = client.call(config, "GET", "webhook/find")
             is_on = dig(existing, "enabled") is not False

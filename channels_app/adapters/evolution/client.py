@@ -4,6 +4,8 @@ import json
 from typing import Any
 from urllib.parse import quote
 
+from django.utils.translation import gettext as _
+
 from channels_app.adapters import http
 from channels_app.adapters.base import ChannelBroken, Config, NotNow, OutcomeUnknown, Rejected
 from channels_app.adapters.evolution.payloads import DISCONNECTED
@@ -28,18 +30,18 @@ def _explain(answer: outgoing.Answer, config: Config) -> Exception:
         for each in (said if isinstance(said, list) else [said])
     )
     if any(dig(each, "exists") is False for each in list_at(body, "response", "message")):
-        return Rejected("This number is not on WhatsApp.")
+        return Rejected(_("This number is not on WhatsApp."))
     # Evolution reports any fault inside its send step as a 400, so the text matters more than the status.
     if "Timed Out" in detail or status == 408:
-        return OutcomeUnknown("WhatsApp did not confirm the message in time.")
+        return OutcomeUnknown(_("WhatsApp did not confirm the message in time."))
     if "Connection Closed" in detail:
-        return NotNow(DISCONNECTED)
+        return NotNow(str(DISCONNECTED))
     if "LICENSE_REQUIRED" in (text_at(body, "code"), text_at(body, "response", "code")):
-        return ChannelBroken("The Evolution server refuses calls until its licence is activated.")
+        return ChannelBroken(_("The Evolution server refuses calls until its licence is activated."))
     if status in (401, 403):
-        return ChannelBroken("Evolution refused the channel's API key.")
+        return ChannelBroken(_("Evolution refused the channel's API key."))
     if status == 404:
         return ChannelBroken(
-            "Evolution does not know the channel's instance. Check its name and the base URL."
+            _("Evolution does not know the channel's instance. Check its name and the base URL.")
         )
     return http.usual_error("Evolution", answer, detail.replace(config["apiKey"], REDACTED))

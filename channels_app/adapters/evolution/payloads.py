@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
 from channels_app.adapters.evolution.content import file_details, read_content, unwrap
 from channels_app.adapters.evolution.values import read_long, read_time
 from channels_app.adapters.reading import (
@@ -49,7 +52,7 @@ _NOT_A_MESSAGE = {
 }
 _REFERRAL_FIELDS = ("title", "body", "sourceType", "sourceId", "sourceUrl", "ctwaClid")
 
-DISCONNECTED = "The number is disconnected from WhatsApp. Pair it again with the QR code."
+DISCONNECTED = gettext_lazy("The number is disconnected from WhatsApp. Pair it again with the QR code.")
 
 
 @dataclass(frozen=True)
@@ -176,7 +179,9 @@ def _status(data: dict[str, Any], envelope: _Envelope) -> Event | None:
     # Without fromMe it tells that the business read an inbound message.
     if not status or data.get("fromMe") is not True:
         return None
-    reason = "WhatsApp could not deliver it, and gave no reason." if status == DeliveryStatus.FAILED else ""
+    reason = (
+        _("WhatsApp could not deliver it, and gave no reason.") if status == DeliveryStatus.FAILED else ""
+    )
     return MessageUpdate(kind=UpdateKind.STATUS, external_id=target, status=status, text=reason)
 
 
@@ -218,7 +223,7 @@ def _deletion(data: dict[str, Any], envelope: _Envelope) -> Event:
 def _connection(data: dict[str, Any], envelope: _Envelope) -> Event | None:
     problems = {"open": "", "close": DISCONNECTED, "refused": DISCONNECTED}
     state = text_at(data, "state")
-    return ConnectionChange(problems[state]) if state in problems else None
+    return ConnectionChange(str(problems[state])) if state in problems else None
 
 
 _EVENTS = {

@@ -7,6 +7,7 @@ from typing import Any
 from anymail.exceptions import AnymailWebhookValidationFailure
 from anymail.webhooks.base import AnymailBasicAuthMixin
 from django.http import HttpRequest
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
@@ -55,7 +56,7 @@ class ImapSerializer(SmtpSerializer):
 
     def validate_since(self, day: Any) -> str:
         if day.year < 1980:
-            raise serializers.ValidationError("Give a day after 1980.")
+            raise serializers.ValidationError(gettext("Give a day after 1980."))
         return day.isoformat()
 
 
@@ -65,7 +66,9 @@ class EspSerializer(serializers.Serializer):
 
     def validate(self, esp: dict[str, Any]) -> dict[str, Any]:
         if esp["name"] == "mailgun" and "signingKey" not in esp:
-            raise serializers.ValidationError({"signingKey": "Mailgun needs its webhook signing key."})
+            raise serializers.ValidationError(
+                {"signingKey": gettext("Mailgun needs its webhook signing key.")}
+            )
         return esp
 
 
@@ -84,7 +87,7 @@ class EmailConfigSerializer(serializers.Serializer):
 
     def validate_address(self, address: str) -> str:
         if not address.isascii():
-            raise serializers.ValidationError("Give the domain in its ASCII form.")
+            raise serializers.ValidationError(gettext("Give the domain in its ASCII form."))
         return address.lower()
 
 
@@ -129,7 +132,7 @@ class EmailAdapter(base.Adapter):
 
     def to_canonical(self, body: bytes, channel_id: str, settings: base.Config) -> list[Event]:
         if body.startswith(_UNREAD):
-            raise ValueError("The service's request could not be read. Have it send raw mail.")
+            raise ValueError(gettext("The service's request could not be read. Have it send raw mail."))
         if not mime.parse(body[:65536]).keys():
             raise Invalid("The body is not a mail.")
         return email_to_canonical(body, channel_id, settings)

@@ -9,6 +9,7 @@ from email.message import Message
 from typing import Any
 
 import authres
+from django.utils.translation import gettext as _
 
 from channels_app.adapters import reading
 from channels_app.adapters.mail import mime
@@ -210,7 +211,7 @@ def _reports(mail: Message, channel_id: str) -> list[Event] | None:
     returned = "\n".join(mime.decode(mime.content_of(part)) for part in parts[::-1] or [mail])
     found = re.search(r"^Message-ID:\s*<([^<>\s]{1,900})>", returned, re.IGNORECASE | re.MULTILINE)
     original = found[1] if found else next(iter(mime.message_ids(header(mail, "In-Reply-To"))), "")
-    reason = f"The mail to {who[:320]} bounced. {why[:300]}".strip()
+    reason = (_("The mail to %(who)s bounced.") % {"who": who[:320]} + f" {why[:300]}").strip()
     update = MessageUpdate(
         kind=UpdateKind.STATUS,
         external_id=clean_text(original),

@@ -7,6 +7,7 @@ from email.errors import HeaderParseError
 from email.headerregistry import Address
 from email.message import EmailMessage
 
+from django.utils.translation import gettext as _
 from imapclient import SEEN
 
 from channels_app.adapters.base import (
@@ -34,13 +35,16 @@ def send_mail(config: Config, message: OutgoingMessage) -> Receipt:
         recipients = [_ascii(each) for each in recipients]
         content = _compose(config, message, message_id, recipients).as_bytes()
     except (ValueError, IndexError, HeaderParseError):
-        raise Rejected("An address has characters that mail cannot carry.") from None
+        raise Rejected(_("An address has characters that mail cannot carry.")) from None
     with smtp_session(config["smtp"]) as client:
         refused = _hand_over(client, config["address"], recipients, content)
     if config.get("imap"):
         _file_as_sent(config["imap"], message_id, content)
     return Receipt(
-        message_id, remark=f"Not sent to {', '.join(refused)}, which the server refused." if refused else ""
+        message_id,
+        remark=_("Not sent to %(addresses)s, which the server refused.") % {"addresses": ", ".join(refused)}
+        if refused
+        else "",
     )
 
 
@@ -89,23 +93,24 @@ def _hand_over(client: smtplib.SMTP, sender: str, recipients: list[str], content
         _check(*client.rcpt(recipients[0]))
         refused = [each for each in recipients[1:] if client.rcpt(each)[0] >= 400]
     except OSError:
-        raise NotNow("The connection to the mail server broke.") from None
+        raise NotNow(_("The connection to the mail server broke.")) from None
     try:
         _check(*client.data(content))
     except smtplib.SMTPDataError as error:
         _check(error.smtp_code, error.smtp_error)
-        raise NotNow("The mail server did not ask for the mail.") from None
+        raise NotNow(_("The mail server did not ask for the mail.")) from None
     except OSError:
-        raise OutcomeUnknown("The mail server did not confirm the mail.") from None
+        raise OutcomeUnknown(_("The mail server did not confirm the mail.")) from None
     return refused
 
 
 def _check(code: int, words: bytes | str) -> None:
     said = f"{code} {words.decode(errors='replace') if isinstance(words, bytes) else words}"[:300]
     if 400 <= code < 500:
-        raise NotNow(f"The mail server asks to try later: {said}")
+        raise NotNow(_("The mail server asks to try later: %(said)s") % {"said": said})
     if code >= 500:
-        raise Rejected(f"{'The mail is too large' if code == 552 else 'The mail server refused it'}: {said}")
+        cause = _("The mail is too large") if code == 552 else _("The mail server refused it")
+        raise Rejected(f"{cause}: {said}")
     if not 200 <= code < 300:
         raise ConnectionError
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 from imapclient import IMAPClient
 from imapclient.exceptions import CapabilityError, IMAPClientError, LoginError
 from imapclient.imapclient import SENT
@@ -45,10 +46,15 @@ def imap_session(server: Config) -> Iterator[IMAPClient]:
         try:
             client.login(server["username"], server["password"])
         except (LoginError, UnicodeError):
-            raise ChannelBroken(f"{server['host']} refused the IMAP user name or password.") from None
+            raise ChannelBroken(
+                _("%(host)s refused the IMAP user name or password.") % {"host": server["host"]}
+            ) from None
         yield client
     except (IMAPClientError, OSError) as error:
-        raise NotNow(f"Reading the mailbox at {server['host']} failed: {str(error)[:200]}") from None
+        raise NotNow(
+            _("Reading the mailbox at %(host)s failed: %(cause)s")
+            % {"host": server["host"], "cause": str(error)[:200]}
+        ) from None
     finally:
         with suppress(IMAPClientError, OSError):
             client.shutdown()
@@ -84,8 +90,10 @@ def smtp_session(server: Config) -> Iterator[smtplib.SMTP]:
                 isinstance(error, smtplib.SMTPNotSupportedError | UnicodeError)
                 or getattr(error, "smtp_code", 0) >= 500
             ):
-                raise ChannelBroken(f"{server['host']} refused the SMTP user name or password.") from None
-            raise NotNow(f"{server['host']} is not taking mail at the moment.") from None
+                raise ChannelBroken(
+                    _("%(host)s refused the SMTP user name or password.") % {"host": server["host"]}
+                ) from None
+            raise NotNow(_("%(host)s is not taking mail at the moment.") % {"host": server["host"]}) from None
         yield client
     finally:
         with suppress(OSError):
@@ -102,16 +110,20 @@ def _open(server: Config, connect: Callable[[str, ssl.SSLContext], Client]) -> C
     except outgoing.CallFailed as error:
         raise (ChannelBroken if isinstance(error, outgoing.AddressRefused) else NotNow)(str(error)) from None
     if server["security"] == "none" and any(address.is_global for address in found):
-        raise ChannelBroken("A connection without TLS is allowed only to a private address.")
+        raise ChannelBroken(_("A connection without TLS is allowed only to a private address."))
     for address in found:
         try:
             return connect(str(address), tls)
         except ssl.SSLCertVerificationError as error:
             raise ChannelBroken(
-                f"The certificate of {host} is not trusted: {error.verify_message}."
+                _("The certificate of %(host)s is not trusted: %(cause)s.")
+                % {"host": host, "cause": error.verify_message}
             ) from None
         except (ssl.SSLError, smtplib.SMTPNotSupportedError, CapabilityError):
-            raise ChannelBroken(f"{host} does not offer that kind of TLS on port {server['port']}.") from None
+            raise ChannelBroken(
+                _("%(host)s does not offer that kind of TLS on port %(port)s.")
+                % {"host": host, "port": server["port"]}
+            ) from None
         except (OSError, IMAPClientError) as error:
-            cause = getattr(error, "strerror", None) or "no answer"
-    raise NotNow(f"Could not connect to {host}: {cause}.")
+            cause = getattr(error, "strerror", None) or _("no answer")
+    raise NotNow(_("Could not connect to %(host)s: %(cause)s.") % {"host": host, "cause": cause})

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
@@ -37,7 +38,9 @@ class TelegramConfigSerializer(serializers.Serializer):
 
     def validate_webhookSecret(self, secret: str) -> str:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret):
-            raise serializers.ValidationError("Telegram takes only letters, digits, hyphens and underscores.")
+            raise serializers.ValidationError(
+                gettext("Telegram takes only letters, digits, hyphens and underscores.")
+            )
         return secret
 
 
@@ -91,7 +94,9 @@ class TelegramAdapter(base.Adapter):
         else:
             sent = _call(config, "sendMessage", payload=fields | {"text": message.text})
         if not (message_id := count_at(sent, "message_id")):
-            raise base.OutcomeUnknown("The server answered without a message id. Check the base URL.")
+            raise base.OutcomeUnknown(
+                gettext("The server answered without a message id. Check the base URL.")
+            )
         return base.Receipt(f"{message.to.value}:{message_id}", read_unix_time(dig(sent, "date")))
 
     def fetch_media(self, config: base.Config, source: dict[str, Any]) -> base.File:
@@ -121,11 +126,11 @@ def _call(config: base.Config, method: str, **options: Any) -> Any:
     said = text_at(body, "description").replace(config["botToken"], REDACTED)
     if answer.status == 429:
         wait = min(count_at(body, "parameters", "retry_after") or answer.retry_after, 3600)
-        raise base.NotNow("Telegram is limiting requests.", retry_after=wait)
+        raise base.NotNow(gettext("Telegram is limiting requests."), retry_after=wait)
     if answer.status == 403:
-        raise base.Rejected("This person has blocked the bot, or has left Telegram.")
+        raise base.Rejected(gettext("This person has blocked the bot, or has left Telegram."))
     if answer.status == 404:
-        raise base.ChannelBroken("Telegram does not know this bot token.")
+        raise base.ChannelBroken(gettext("Telegram does not know this bot token."))
     if "file is too big" in said:
-        raise base.FileGone("Telegram gives bots no file over 20 MB.")
+        raise base.FileGone(gettext("Telegram gives bots no file over 20 MB."))
     raise http.usual_error("Telegram", answer, said)

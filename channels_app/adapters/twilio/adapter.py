@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from django.conf import settings as hub
 from django.http import HttpRequest, HttpResponse, QueryDict
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 from twilio.request_validator import RequestValidator
@@ -105,7 +106,9 @@ class TwilioAdapter(base.Adapter):
                 if value
             }
         if not (sid := text_at(_call(config, "POST", "/Messages.json", form=form), "sid")):
-            raise base.OutcomeUnknown("The server answered without a message id. Check the base URL.")
+            raise base.OutcomeUnknown(
+                gettext("The server answered without a message id. Check the base URL.")
+            )
         return base.Receipt(sid)
 
     def fetch_media(self, config: base.Config, source: dict[str, Any]) -> base.File:
@@ -154,11 +157,13 @@ def _check_files(prefix: str, message: base.OutgoingMessage) -> None:
         is_picture = file.media_type in ("image/jpeg", "image/png", "image/gif")
         if len(file.content) > (5 * 10**6 if is_picture else _WHATSAPP.file_bytes if prefix else 500_000):
             raise base.Rejected(
-                "Twilio takes pictures of up to 5 MB, and by MMS other files of up to 500 KB."
+                gettext("Twilio takes pictures of up to 5 MB, and by MMS other files of up to 500 KB.")
             )
     if prefix and message.text and any(not file.media_type.startswith("image/") for file in message.files):
         raise base.Rejected(
-            "Twilio drops the text beside any WhatsApp file but a picture. Send them one after the other."
+            gettext(
+                "Twilio drops the text beside any WhatsApp file but a picture. Send them one after the other."
+            )
         )
 
 

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from channels_app.adapters import reading
 from channels_app.adapters.reading import present, text_at, whatsapp_identifier
 from channels_app.adapters.twilio.errors import meaning_of
@@ -111,7 +113,9 @@ def read_address(address: str) -> Identifier | None:
 
 
 def _status(sid: str, status: str, code: str) -> Event:
-    reason = meaning_of(code) or f"Twilio could not deliver it (error {code[:10] or 'unknown'})."
+    reason = meaning_of(code) or _("Twilio could not deliver it (error %(code)s).") % {
+        "code": code[:10] or "unknown"
+    }
     return MessageUpdate(
         kind=UpdateKind.STATUS,
         external_id=sid,

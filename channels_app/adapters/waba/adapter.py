@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 
 from django.http import HttpRequest
 from django.utils.crypto import constant_time_compare
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
@@ -99,7 +100,9 @@ class WabaAdapter(base.Adapter):
         sent = _call(config, "POST", f"{config['phoneNumberId']}/messages", payload=payload)
         external_id = text_at(next(iter(list_at(sent, "messages")), None), "id")
         if not external_id:
-            raise base.OutcomeUnknown("The server answered without a message id. Check the base URL.")
+            raise base.OutcomeUnknown(
+                gettext("The server answered without a message id. Check the base URL.")
+            )
         contact = next(iter(list_at(sent, "contacts")), None)
         return base.Receipt(
             external_id, aliases=identifiers_in(text_at(contact, "wa_id"), text_at(contact, "user_id"))
@@ -108,7 +111,7 @@ class WabaAdapter(base.Adapter):
     def fetch_media(self, config: base.Config, source: dict[str, Any]) -> base.File:
         found = _call(config, "GET", quote(source["id"], safe=""))
         if (count_at(found, "file_size") or 0) > limits.FILE_BYTES:
-            raise base.FileGone("The file is over the limit of 50 MB.")
+            raise base.FileGone(gettext("The file is over the limit of 50 MB."))
         url = text_at(found, "url")
         scheme, host, _port = origin = http.origin_of(url)
         is_meta = origin == http.origin_of(config["baseUrl"]) or (
@@ -192,5 +195,5 @@ def _call(config: base.Config, method: str, path: str, **options: Any) -> Any:
     if isinstance(known, base.NotNow):
         known.retry_after = answer.retry_after
     elif known is None and dig(error, "is_transient") is True and answer.status < 500:
-        known = base.NotNow("Meta reports a passing fault.")
+        known = base.NotNow(gettext("Meta reports a passing fault."))
     raise known or http.usual_error("Meta", answer, detail_of(error).replace(config["accessToken"], REDACTED))

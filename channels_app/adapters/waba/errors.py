@@ -2,39 +2,42 @@
 
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
 from channels_app.adapters.base import ChannelBroken, NotNow, ProviderError, Rejected
 from channels_app.adapters.reading import count_at, text_at
 
-_MEANINGS: list[tuple[type[ProviderError], str, set[int]]] = [
-    (NotNow, "WhatsApp is limiting this number's messages.", {4, 80007, 130429}),
-    (NotNow, "Too many messages went to this person in a short time.", {131056}),
-    (NotNow, "WhatsApp is down or under maintenance.", {2, 131016, 131057}),
-    (Rejected, "The 24-hour window has closed. Send a template instead.", {131047}),
+_MEANINGS: list[tuple[type[ProviderError], StrOrPromise, set[int]]] = [
+    (NotNow, _("WhatsApp is limiting this number's messages."), {4, 80007, 130429}),
+    (NotNow, _("Too many messages went to this person in a short time."), {131056}),
+    (NotNow, _("WhatsApp is down or under maintenance."), {2, 131016, 131057}),
+    (Rejected, _("The 24-hour window has closed. Send a template instead."), {131047}),
     (
         Rejected,
-        "WhatsApp held it back as possible spam, or for its marketing limits.",
+        _("WhatsApp held it back as possible spam, or for its marketing limits."),
         {131048, 131049, 130472},
     ),
-    (Rejected, "This person has opted out of marketing messages.", {131050}),
-    (Rejected, "WhatsApp cannot deliver to this number.", {131026}),
-    (Rejected, "The number is the business's own.", {131021}),
-    (Rejected, "This number is not on the test number's allowed list.", {131030}),
-    (Rejected, "This kind of message needs the person's phone number.", {131062}),
-    (Rejected, "WhatsApp refused the file's format or size.", {131052, 131053}),
-    (Rejected, "The template's parameters do not fit it.", {132000, 132005, 132012}),
+    (Rejected, _("This person has opted out of marketing messages."), {131050}),
+    (Rejected, _("WhatsApp cannot deliver to this number."), {131026}),
+    (Rejected, _("The number is the business's own."), {131021}),
+    (Rejected, _("This number is not on the test number's allowed list."), {131030}),
+    (Rejected, _("This kind of message needs the person's phone number."), {131062}),
+    (Rejected, _("WhatsApp refused the file's format or size."), {131052, 131053}),
+    (Rejected, _("The template's parameters do not fit it."), {132000, 132005, 132012}),
     (
         Rejected,
-        "The template does not exist in that language, or is paused or disabled.",
+        _("The template does not exist in that language, or is paused or disabled."),
         {132001, 132007, 132015, 132016},
     ),
     (
         ChannelBroken,
-        "Meta refused the access token. It has expired or lacks a permission.",
+        _("Meta refused the access token. It has expired or lacks a permission."),
         {0, 3, 10, 190, 131005, *range(200, 300)},
     ),
     (
         ChannelBroken,
-        "Meta has restricted the account, or its payment or registration is not in order.",
+        _("Meta has restricted the account, or its payment or registration is not in order."),
         {368, 131031, 131042, 131045, 130497},
     ),
 ]

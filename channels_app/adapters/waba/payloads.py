@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from channels_app.adapters import reading
 from channels_app.adapters.base import ChannelBroken
 from channels_app.adapters.reading import dig, list_at, object_at, present, text_at, whatsapp_identifier
@@ -193,7 +195,7 @@ def _status(data: Any) -> Event | None:
         return None
     error = next(iter(list_at(data, "errors")), None)
     reason = str(
-        known_error(error) or detail_of(error) or "WhatsApp could not deliver it, and gave no reason."
+        known_error(error) or detail_of(error) or _("WhatsApp could not deliver it, and gave no reason.")
     )
     return MessageUpdate(
         kind=UpdateKind.STATUS,
