@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 # What the checkboxes and the search box set. A view keeps these and replaces the rest.
 _REFINEMENTS = ("channel", "agent", "tag", "search")
@@ -39,10 +40,10 @@ VIEWS = [
     View("mine", _("Mine"), {"state": "open", "assignee": "me"}),
     View("unassigned", _("Unassigned"), {"state": "open", "assignee": "none"}),
     View("mentions", _("Mentions"), {"state": "open", "mentioned": "me"}),
-    View("snoozed", _("Snoozed"), {"state": "snoozed"}),
-    View("resolved", _("Resolved"), {"state": "resolved"}),
+    View("snoozed", pgettext_lazy("view", "Snoozed"), {"state": "snoozed"}),
+    View("resolved", pgettext_lazy("view", "Resolved"), {"state": "resolved"}),
     View("spam", _("Spam"), {"state": "spam"}),
-    View("all", _("All")),
+    View("all", pgettext_lazy("view", "All")),
 ]
 
 
