@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
 
 from accounts.models import Agent, Membership, Organization, Role, User
@@ -24,9 +25,9 @@ def found_organization(*, name: str, region: str, owner: User, is_demo: bool = F
     organization.full_clean()
     organization.save()
     Membership.objects.create(organization=organization, user=owner, role=Role.OWNER)
-    agent = Agent.objects.create(organization=organization, name="Support")
+    agent = Agent.objects.create(organization=organization, name=_("Support"))
     return Founded(
-        organization, agent, create_pipeline(organization=organization, name="Default", is_default=True)
+        organization, agent, create_pipeline(organization=organization, name=_("Default"), is_default=True)
     )
 
 

@@ -12,16 +12,18 @@ from core.errors import Conflict, Invalid, NotFound
 from core.transactions import lock
 from crm.models import Lead, Pipeline, Stage
 
-DEFAULT_STAGES = ("New", "Qualified", "Customer")
+
+def default_stages() -> list[str]:
+    return [_("New"), _("Qualified"), _("Customer")]
 
 
 def create_pipeline(
-    *, organization: Organization, name: str, stages: Sequence[str] = DEFAULT_STAGES, is_default: bool = False
+    *, organization: Organization, name: str, stages: Sequence[str] = (), is_default: bool = False
 ) -> Pipeline:
     pipeline = Pipeline.objects.create(organization=organization, name=name, is_default=is_default)
     Stage.objects.bulk_create(
         Stage(organization=organization, pipeline=pipeline, name=stage, order=order)
-        for order, stage in enumerate(stages)
+        for order, stage in enumerate(stages or default_stages())
     )
     return pipeline
 

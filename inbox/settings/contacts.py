@@ -14,7 +14,7 @@ from core.paging import page_newest_first
 from crm.api import NewBlockSerializer, PipelineSerializer
 from crm.block_list import block_identifier, block_list
 from crm.identifiers import Identifier, IdentifierType
-from crm.pipelines import DEFAULT_STAGES, all_pipelines, delete_pipeline, save_pipeline
+from crm.pipelines import all_pipelines, default_stages, delete_pipeline, save_pipeline
 from inbox.navigation import render_page
 
 
@@ -24,7 +24,7 @@ def pipelines_page(request: MemberRequest) -> HttpResponse:
     organization = request.caller.organization
     if request.method == "GET":
         return render_page(request, "settings/pipelines.html", {"pipelines": all_pipelines(organization)})
-    new = {"name": request.POST.get("name"), "stages": [{"name": name} for name in DEFAULT_STAGES]}
+    new = {"name": request.POST.get("name"), "stages": [{"name": name} for name in default_stages()]}
     save_pipeline(organization, None, **validated(PipelineSerializer, new))
     return go_to(request, request.path)
 

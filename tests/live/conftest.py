@@ -28,22 +28,31 @@ PATIENCE_MILLISECONDS = 60_000
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
-@pytest.fixture(scope="session")
-def server():
-    name, database = f"live_{os.getpid()}", connection.settings_dict
+def create_database(name):
+    database = connection.settings_dict
     with psycopg.connect(
         host=database["HOST"], user=database["USER"], dbname="postgres", autocommit=True
     ) as admin:
         admin.execute(f"CREATE DATABASE {name}")
-    url = f"postgresql://{database['USER']}@{quote(database['HOST'], safe='')}/{name}"
+    return name
+
+
+def serve(name, *options, port=None, **settings):
+    database = connection.settings_dict
     certificate()  # So that the server trusts the mail servers that tests start.
     env = os.environ | {
-        "DATABASE_URL": url,
+        "DATABASE_URL": f"postgresql://{database['USER']}@{quote(database['HOST'], safe='')}/{name}",
         "DJANGO_SETTINGS_MODULE": "tests.settings",
         "PYTHONPATH": str(ROOT),
     }
-    with Server([sys.executable, "manage.py"], env=env, cwd=ROOT) as running:
-        running.database = name
+    running = Server([sys.executable, "manage.py"], *options, env=env | settings, cwd=ROOT, port=port)
+    running.database = name
+    return running
+
+
+@pytest.fixture(scope="session")
+def server():
+    with serve(create_database(f"live_{os.getpid()}")) as running:
         yield running
 
 
@@ -77,15 +86,36 @@ def chromium(monkeypatch):
 
 
 @pytest.fixture
-def page(chromium, server, shop):
-    """Signed in as the owner. A script error or a breach of the content security policy fails the test."""
-    context = chromium.new_context(base_url=server.url, viewport={"width": 1440, "height": 900})
-    context.set_default_timeout(PATIENCE_MILLISECONDS)
-    context.add_cookies(
-        [{"name": "sessionid", "value": shop.browser().cookies["sessionid"].value, "url": server.url}]
-    )
-    tab, faults = context.new_page(), []
-    tab.on("pageerror", lambda error: faults.append(str(error)))
-    tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    yield tab
+def new_browser(chromium):
+    """A script error, a missing asset or a breach of the content security policy fails the test."""
+    faults = []
+
+    def note(line):
+        # Tests cause refusals and outages on purpose, and Chromium reports each.
+        is_provoked = (
+            line.text.startswith("Failed to load resource") and "/static/" not in line.location["url"]
+        )
+        if line.type == "error" and not is_provoked:
+            faults.append(line.text)
+
+    def new_browser(server, signed_in=None, **options):
+        context = chromium.new_context(
+            **{"base_url": server.url, "viewport": {"width": 1440, "height": 900}, **options}
+        )
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        if signed_in:
+            context.add_cookies(
+                [{"name": "sessionid", "value": signed_in.cookies["sessionid"].value, "url": server.url}]
+            )
+        context.on("weberror", lambda fault: faults.append(str(fault.error)))
+        context.on("console", note)
+        return context.new_page()
+
+    yield new_browser
     assert faults == []
+
+
+@pytest.fixture
+def page(new_browser, server, shop):
+    """Signed in as the owner."""
+    return new_browser(server, shop.browser())

@@ -41,7 +41,7 @@ def load_next_page(page):
 
 
 def bubble(page, text):
-    return page.locator(".message", has=page.get_by_text(text, exact=True))
+    return page.locator("li > .message", has=page.get_by_text(text, exact=True))
 
 
 def test_sign_in_filter_scroll_open_and_reply(page, shop, whatsapp, evolution):
@@ -156,6 +156,14 @@ def test_media_shows_and_plays(page, shop, whatsapp, evolution):
     page.get_by_role("button", name="Send").click()
     expect(page.locator("audio")).to_have_js_property("duration", 4)
     assert eventually(lambda: evolution.sent)[0].path == "/message/sendWhatsAppAudio/loja-aurora"
+
+
+def test_voice_note_plays_faster(page, shop):
+    voice = shop.upload("a.wav", media.FILES["voice"][2](), media.FILES["voice"][1])
+    page.goto(f"/inbox/{shop.ingest(parts=[voice]).thread}")
+    for label, rate in [("1×", 1.5), ("1.5×", 2), ("2×", 1)]:
+        page.get_by_role("button", name=label).click()
+        assert page.locator("audio").evaluate("player => player.playbackRate") == rate
 
 
 def test_failed_send_keeps_the_draft_and_failed_delivery_can_be_retried(page, shop, whatsapp, evolution):

@@ -22,8 +22,8 @@ def eventually(look, seconds=120):
 
 
 class Server:
-    def __init__(self, command, *options, env, cwd=None):
-        self.port = free_port()
+    def __init__(self, command, *options, env, cwd=None, port=None):
+        self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = tempfile.NamedTemporaryFile()  # noqa: SIM115 - lives as long as the server
         arguments = [*command, "serve", "--port", str(self.port), *options]
