@@ -41,6 +41,7 @@ def test_wheel_serves_the_demo_from_any_folder(tmp_path):
             form = {"login": email, "password": password, "csrfmiddlewaretoken": http.cookies["csrftoken"]}
             inbox = http.post("/accounts/login/", data=form).text
             assert "Marina Teles" in inbox
+            assert "Aguardando resposta" in http.get("/inbox", headers={"Accept-Language": "pt-BR"}).text
             assets = re.findall(r'"(/static/[^"]+)"', inbox + http.get("/api/docs").text)
             assert len(assets) > 8 and {http.get(asset).status_code for asset in assets} == {200}
             assert "There is nothing at this address" in http.get("/nowhere").text  # Not DEBUG's page.
