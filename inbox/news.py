@@ -47,7 +47,7 @@ def news(request: MemberRequest) -> HttpResponse:
 def presence(request: MemberRequest, conversation_id: str) -> HttpResponse:
     """Stores nothing: pages repeat it, and forget whoever falls silent."""
     conversation = access_conversation(request.caller.organization, conversation_id)
-    doing = Choice(["arrived", "viewing", "typing", "left"]).run_validation(request.POST.get("doing"))
+    doing = Choice(["arrived", "viewing", "typing", "sent", "left"]).run_validation(request.POST.get("doing"))
     live.hint(conversation.organization_id, f"@{request.caller.actor.id}.{conversation.pk}.{doing}")
     return HttpResponse(status=204)
 

@@ -5,6 +5,7 @@ import logging
 from allauth.mfa.utils import is_mfa_enabled
 from django.conf import settings
 from django.core.mail import send_mail
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -41,12 +42,12 @@ class ProfileForm(serializers.Serializer):
 @admin_page
 def members_page(request: MemberRequest) -> HttpResponse:
     organization, form = request.caller.organization, request.POST
-    invitations = Invitation.objects.filter(organization=organization)
+    invitations = _invitations(organization)
     if request.method == "GET":
         memberships = Membership.objects.filter(organization=organization).select_related("user")
         context = {
             "memberships": memberships.order_by("id"),
-            "invitations": invitations.filter(expires_at__gt=timezone.now()).order_by("id"),
+            "invitations": invitations,
             "roles": Role.choices,
             "usual_role": Role.OPERATOR,
         }
@@ -84,7 +85,17 @@ def profile_page(request: MemberRequest) -> HttpResponse:
 def _invite(request: MemberRequest, email: str, role: str) -> HttpResponse:
     link = settings.CONVERSAS_PUBLIC_URL + reverse("join", args=[team.invite(request.caller, email, role)])
     mailed = _mail(request.caller.organization, email, link) if settings.CONVERSAS_SENDS_MAIL else None
-    return render(request, "settings/members.html#invited", {"email": email, "link": link, "mailed": mailed})
+    context = {
+        "email": email,
+        "link": link,
+        "mailed": mailed,
+        "invitations": _invitations(request.caller.organization),
+    }
+    return render(request, "settings/members.html#invited", context)
+
+
+def _invitations(organization: Organization) -> QuerySet[Invitation]:
+    return Invitation.objects.filter(organization=organization, expires_at__gt=timezone.now()).order_by("id")
 
 
 def _mail(organization: Organization, email: str, link: str) -> bool:

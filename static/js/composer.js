@@ -2,18 +2,24 @@
 import { Completions } from "./completions.js";
 import { complain, parseHtml, request } from "./requests.js";
 import { RouteLimits } from "./route_limits.js";
+import * as unsent from "./unsent.js";
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const draftKey = (thread) => `draft ${document.body.dataset.user} ${thread.id}`;
 const BOXES = ["text", "subject", "cc", "forwardTo"];
 const CLOCK_MILLISECONDS = 30_000;
+// A send or an upload can end after its thread was left, or opened again.
+let newest = null;
+const composerOf = (thread) => (newest.thread.id === thread.id && newest.form.isConnected ? newest : null);
 
 export class Composer {
   // Besides the boxes. The key tells the server that a second try is the same message.
   #state = {};
   #hasSavedReplies = false;
+  #isLoadingReplies = false;
 
   constructor(form, thread) {
+    newest = this;
     this.form = form;
     this.thread = thread;
     this.text = form.elements.text;
@@ -43,14 +49,21 @@ export class Composer {
       if (event.target !== this.text) this.text.focus();
       // Until they have come, Enter after /thanks would send the shortcut itself.
       else if (this.#hasSavedReplies || !/(^|\s)\/\S*$/.test(this.text.value)) this.#send();
+      else this.#loadSavedReplies();
     });
     const clock = setInterval(() => (form.isConnected ? this.#show() : clearInterval(clock)), CLOCK_MILLISECONDS);
-    this.text.addEventListener("focus", () => this.#loadSavedReplies(), { once: true });
+    this.text.addEventListener("focus", () => this.#loadSavedReplies());
+    this.text.addEventListener("input", () => this.#loadSavedReplies());
+    document.addEventListener("unsent", () => this.#showUnsent(), { signal: thread.signal });
+    this.#showUnsent();
   }
 
   async #loadSavedReplies() {
-    this.completions.add(parseHtml((await request(`${this.thread.url}/saved-replies`)) ?? ""));
-    this.#hasSavedReplies = true;
+    if (this.#hasSavedReplies || this.#isLoadingReplies) return;
+    this.#isLoadingReplies = true;
+    const options = await request(`${this.thread.url}/saved-replies`);
+    [this.#isLoadingReplies, this.#hasSavedReplies] = [false, options !== null];
+    this.completions.add(parseHtml(options ?? ""));
   }
 
   get #draft() {
@@ -76,6 +89,7 @@ export class Composer {
   }
 
   #show() {
+    if (!this.form.isConnected) return;
     const { files, answers, translation } = this.#state;
     const part = (selector) => this.form.querySelector(selector);
     const mode = part("[name=visibility]:checked").dataset;
@@ -138,11 +152,18 @@ export class Composer {
       body.append("file", file);
       const answer = await request("/api/files", body);
       entry.url = answer && JSON.parse(answer).url;
-      this.#change({ files: this.#state.files.filter((each) => answer || each !== entry) });
+      const withResult = (files = []) => [...new Set([...files, entry])].filter((each) => answer || each !== entry);
+      const live = composerOf(this.thread);
+      if (live === this) this.#change({ files: this.#state.files.filter((each) => answer || each !== entry) });
+      else if (live) live.#change({ files: withResult(live.#state.files) });
+      else {
+        const draft = JSON.parse(sessionStorage.getItem(draftKey(this.thread)) ?? "{}");
+        sessionStorage.setItem(draftKey(this.thread), JSON.stringify({ ...draft, files: withResult(draft.files), key: newKey() }));
+      }
     });
   }
 
-  async #send() {
+  #send() {
     const draft = this.#draft;
     const { text, visibility, route, subject, cc, key, translation, files, answers } = draft;
     if (files.some((file) => !file.url) || !(text.trim() || files.length || answers?.forwards)) return;
@@ -152,12 +173,40 @@ export class Composer {
     // Emptied at once, so that a second Enter sends nothing and the next message can begin.
     delete this.form.dataset.inUse;
     this.#restore({ visibility });
-    const shown = [...files.map((file) => file.filename), text.trim()].filter(Boolean).join("\n");
-    if (await this.thread.send(body, shown)) this.form.dispatchEvent(new Event("changed", { bubbles: true }));
-    else this.#takeBack(draft);
+    this.form.dispatchEvent(new Event("sent"));
+    const { id: threadId, url } = this.thread;
+    this.#deliver({ threadId, url, name: document.querySelector("#thread-heading h2").textContent, draft, body: String(body) });
   }
 
-  #takeBack(draft) {
+  #deliver(entry) {
+    unsent.note(entry, { hasFailed: false });
+    this.thread.send(new URLSearchParams(entry.body), (isTaken) => {
+      const live = composerOf(this.thread);
+      const fitsBack = live && !live.text.value && !live.#state.files.length && unsent.of(entry.threadId).length === 1;
+      if (isTaken) unsent.drop(entry), document.dispatchEvent(new Event("changed"));
+      else if (fitsBack) live.#takeBack(entry);
+      else unsent.note(entry, { hasFailed: true });
+    });
+  }
+
+  #showUnsent() {
+    const { scroller } = this.thread;
+    const [model, list] = [scroller.querySelector(":scope > template"), scroller.querySelector(".pending")];
+    list.replaceChildren(...unsent.of(this.thread.id).map((entry) => {
+      const { files, text, visibility } = entry.draft;
+      const bubble = model.content.firstElementChild.cloneNode(true);
+      bubble.classList.toggle("note", visibility === "private");
+      bubble.querySelector(".text").textContent = [...files.map((file) => file.filename), text.trim()].join("\n").trim();
+      bubble.querySelector("[data-retry]").onclick = () => this.#deliver(entry);
+      bubble.querySelector("[data-edit]").onclick = () => (this.#takeBack(entry), this.text.focus());
+      bubble.querySelector(entry.hasFailed ? "[data-sending]" : "[data-failed]").remove();
+      return bubble;
+    }));
+  }
+
+  #takeBack(entry) {
+    const { draft } = entry;
+    unsent.drop(entry);
     const since = this.#draft;
     if (!since.text && !since.files.length) return this.#restore(draft);
     // If either was a note, the two together must not go out as a reply.

@@ -25,3 +25,8 @@ document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
 });
 
 document.querySelector(".tabs [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
+
+// A choice that saves itself must not look saved when it was refused.
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+  if (!detail.successful && target.matches("form[hx-post][hx-trigger=change]")) target.reset();
+});

@@ -5,12 +5,14 @@ import { showTitle } from "./news.js";
 import { Presence } from "./presence.js";
 import { request } from "./requests.js";
 import { Thread } from "./thread.js";
+import { keepTypingUntil } from "./typing.js";
+import * as unsent from "./unsent.js";
 
 const pane = document.getElementById("pane");
 const listPath = document.getElementById("filters").getAttribute("action");
 export let thread = null;
-// Settles when the thread that was last asked for is on screen.
-export let opened = Promise.resolve();
+// Resolves to whether what was last asked for came on screen.
+export let opened = Promise.resolve(true);
 let latestOpening = 0;
 let hitId = new URLSearchParams(location.search).get("at");
 
@@ -29,31 +31,38 @@ function adoptPane() {
 
 /** A merge can move the open thread to another id. */
 function showThreadInAddress() {
-  if (pane.ariaBusy) return;
+  if (pane.inert) return;
   history.replaceState(null, "", (thread?.url ?? listPath) + queryAt(hitId));
   list.select(thread?.id);
   const name = pane.querySelector("h2")?.textContent ?? document.getElementById("list-title").textContent;
   showTitle(`${name} · Conversas`);
 }
 
-async function load({ pathname, search }, { push, toWrite }) {
+async function load({ pathname, search }, { push, toWrite, first }) {
   const opening = ++latestOpening;
   const hit = new URLSearchParams(search).get("at");
-  pane.ariaBusy = "true";
-  const html = pathname === listPath ? "" : await request(pathname + queryAt(hit));
-  if (opening !== latestOpening) return;
-  pane.ariaBusy = null;
-  if (html === null) return showThreadInAddress();
+  // Inert, or words meant for the next thread could go to this one.
+  pane.inert = true;
+  const mayGo = (await first?.()) ?? true;
+  const html = !mayGo ? null : pathname === listPath ? "" : await request(pathname + queryAt(hit));
+  if (opening !== latestOpening) return false;
+  pane.inert = false;
+  opened = Promise.resolve(true);
+  if (html === null) return showThreadInAddress(), false;
   if (push && pathname !== location.pathname) history.pushState(null, "", pathname + queryAt(hit));
   const leftId = thread?.id;
+  const askedId = pathname.split("/").at(-1);
   hitId = hit;
   pane.innerHTML = html;
   delete pane.dataset.panelOpen;
   htmx.process(pane);
   adoptPane();
+  // The thread that was asked for may have been merged into this one.
+  if (thread && thread.id !== askedId) for (const entry of unsent.of(askedId)) unsent.note(entry, { threadId: thread.id });
   if (thread) focusThread(toWrite);
   else list.focusNear(leftId);
   thread?.refresh(); // A hint may have come while it was loading.
+  return true;
 }
 
 /** Whoever came by the keyboard goes on with shortcuts; a phone's keyboard would cover the thread. */
@@ -62,12 +71,15 @@ function focusThread(toWrite) {
   pane.querySelector(isWriting ? "textarea" : ".thread-scroller").focus({ preventScroll: true });
 }
 
-export function open(link, { push = true, toWrite = false } = {}) {
+/** `first` is work to finish before leaving, and resolves to false to stay. */
+export function open(link, { push = true, toWrite = false, first } = {}) {
   if (link.matches?.(".row")) list.select(link.parentElement.dataset.id);
-  return (opened = load(link, { push, toWrite }));
+  opened = load(link, { push, toWrite, first });
+  if (toWrite) keepTypingUntil(opened);
+  return opened;
 }
 
-export const close = () => open({ pathname: listPath });
+export const close = (options) => open({ pathname: listPath }, options);
 
 export function refresh(subjects = [""]) {
   if (document.hidden) return;
@@ -77,10 +89,10 @@ export function refresh(subjects = [""]) {
 
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-toggle-panel]")) pane.toggleAttribute("data-panel-open");
-  const link = event.target.closest("a.row, a[data-close-thread]");
+  const link = event.target.closest("a.row, a[data-close-thread], a[data-opens-thread]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  open(link, { toWrite: event.detail > 0 });
+  open(link, { toWrite: event.detail > 0 && link.matches(".row") });
 });
 
 document.addEventListener("filtered", ({ detail }) => {

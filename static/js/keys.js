@@ -14,8 +14,8 @@ export function press(control) {
   if (control.matches("[type=radio]")) control.form.elements.text.focus();
 }
 
-export function pressControlOf(key) {
-  const control = [...document.querySelectorAll(`[data-shortcut="${key}"]`)].find((each) => !each.closest("[hidden]"));
+export function pressControlOf(key, within = document) {
+  const control = [...within.querySelectorAll(`[data-shortcut="${key}"]`)].find((each) => !each.closest("[hidden]"));
   if (control) press(control);
   return Boolean(control);
 }

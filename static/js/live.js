@@ -33,8 +33,10 @@ export function oneAtATime(work) {
     isRunning = true;
     while (isWanted) {
       isWanted = false;
+      const startedAt = Date.now();
       await work().catch(reportError);
-      await pause(BETWEEN_RUNS_MILLISECONDS);
+      // The slower the server answers, the less often it is asked.
+      await pause(Math.min(Math.max(BETWEEN_RUNS_MILLISECONDS, 3 * (Date.now() - startedAt)), LONGEST_WAIT_MILLISECONDS));
     }
     isRunning = false;
   };

@@ -14,6 +14,7 @@ export class Presence {
     const { signal } = thread;
     const clock = setInterval(() => (this.#repeat("viewing"), this.#show()), 1000);
     element.querySelector("textarea").addEventListener("input", () => this.#repeat("typing"));
+    element.querySelector(".composer").addEventListener("sent", () => (delete this.#saidAt.typing, this.#say("sent")));
     document.addEventListener("presence", ({ detail }) => this.#hear(...detail), { signal });
     document.addEventListener("visibilitychange", () => this.#say(document.hidden ? "left" : "arrived"), { signal });
     // Whoever answered this page's arrival before its stream was open is asked again.
@@ -34,6 +35,7 @@ export class Presence {
   #hear(user, threadId, doing) {
     if (threadId !== this.thread.id || user === document.body.dataset.user) return;
     const heardAt = { ...this.#others.get(user), viewing: Date.now(), [doing]: Date.now() };
+    if (doing === "sent") delete heardAt.typing;
     if (doing === "left") this.#others.delete(user);
     else this.#others.set(user, heardAt);
     if (doing === "arrived" && !document.hidden) this.#say("viewing");

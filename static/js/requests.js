@@ -60,8 +60,22 @@ export function parseHtml(html) {
 
 problem.addEventListener("click", () => (problem.hidden = true));
 document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken()));
-document.addEventListener("htmx:responseError", ({ detail }) => showProblem(detail.xhr.status, detail.xhr.responseText));
+document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
+  showProblem(xhr.status, xhr.responseText);
+  // The server names a field as programs know it.
+  for (const box of elt.closest("form")?.elements ?? []) {
+    const label = box.ariaLabel ?? box.labels?.[0]?.firstChild.textContent.trim();
+    if (box.name && label) problem.textContent = problem.textContent.replace(`${box.name}: `, () => `${label}: `);
+  }
+});
 document.addEventListener("htmx:sendError", () => showProblem(0, ""));
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) noteSuccess(detail.requestConfig.verb.toUpperCase());
 });
+
+// A double click is one wish: its second half would add another agent, or reopen what the first resolved.
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  const posts = button?.matches("[hx-post]") || (button?.type === "submit" && button.form?.matches("[hx-post]"));
+  if (posts && event.detail > 1) event.preventDefault(), event.stopPropagation();
+}, { capture: true });

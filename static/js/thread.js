@@ -29,6 +29,8 @@ export class Thread {
   #postponedItems = new Map();
   // Settles when what was last seen has been marked as read.
   reading = null;
+  // Resolves to whether the server took all that is on its way.
+  sending = Promise.resolve(true);
 
   constructor(element, onRedrawn) {
     this.onRedrawn = onRedrawn;
@@ -42,12 +44,14 @@ export class Thread {
     if (hit) this.scroller.scrollTop = this.#offsetOf(hit) - this.scroller.clientHeight / 3;
     else if (unreadLine) this.scroller.scrollTop = this.#offsetOf(unreadLine) - AT_END_PIXELS;
     else this.#scrollToEnd();
-    this.scroller.addEventListener("click", ({ target }) => target.matches("[data-speed]") && speedUp(target));
+    this.scroller.addEventListener("click", ({ target }) => {
+      if (target.matches("[data-speed]")) speedUp(target);
+      else if (matchMedia("(hover: none)").matches) target.closest(".message")?.classList.add("tapped");
+    });
     this.scroller.addEventListener("scroll", () => this.#followScroll());
     for (const name of ["toggle", "selectionchange", "ended"]) {
       document.addEventListener(name, () => this.#drawPostponed(), { capture: true, signal });
     }
-    addEventListener("beforeunload", (event) => element.querySelector(".pending > *") && event.preventDefault(), { signal });
     this.toNewest.addEventListener("click", () => this.showNewest());
     // The composer grows as one types, which must not hide the last message.
     this.resizing = new ResizeObserver(() => this.wasAtEnd && this.#scrollToEnd());
@@ -86,21 +90,21 @@ export class Thread {
     this.#scrollToEnd();
   }
 
-  /** Shows the message at once, and resolves to whether the server took it. */
-  send(body, text) {
-    const bubble = this.scroller.querySelector(":scope > template").content.firstElementChild.cloneNode(true);
-    bubble.classList.toggle("note", body.get("visibility") === "private");
-    bubble.querySelector(".text").textContent = text;
-    this.scroller.querySelector(".pending").append(bubble);
+  /** In the queue, so that `settle` takes the stand-in away just as the stored message appears. */
+  send(body, settle) {
     this.#scrollToEnd();
-    // In the queue, so that the stored message never stands beside its stand-in.
-    return this.#enqueue(async () => {
+    const sent = this.#enqueue(async () => {
       const isTaken = (await request(`${this.url}/reply`, body)) !== null;
       if (isTaken) await this.#fetch(this.#newestPath);
-      bubble.remove();
+      settle(isTaken);
       this.#scrollToEnd();
       return isTaken;
     });
+    const all = Promise.all([this.sending, sent]).then((results) => {
+      if (this.sending === all) this.sending = Promise.resolve(true);
+      return results.every(Boolean);
+    });
+    this.sending = all;
   }
 
   get #changesPath() {

@@ -8,6 +8,7 @@ const ticked = new Set();
 let lastId = null;
 
 export const any = () => ticked.size > 0;
+export const has = (id) => ticked.has(id);
 
 export function show() {
   for (const box of boxes()) box.checked = ticked.has(idOf(box));

@@ -4,12 +4,12 @@ import { bind, pressControlOf, takesText } from "./keys.js";
 import * as list from "./list.js";
 import { request } from "./requests.js";
 import * as ticks from "./ticks.js";
+import { keepTypingUntil } from "./typing.js";
 
 const UNDO_MILLISECONDS = 10_000;
 const resolved = document.getElementById("resolved");
 const act = async (url, change) => (await request(`${url}/act`, new URLSearchParams(change))) !== null;
 let undoTimer = null;
-let isResolving = false;
 
 function move(step) {
   const row = list.neighbour(step);
@@ -18,18 +18,17 @@ function move(step) {
   else row?.focus();
 }
 
-async function resolveAndGoOn() {
-  if (isResolving) return;
-  isResolving = true;
-  const { url } = inbox.thread;
+function resolveAndGoOn() {
+  const { thread } = inbox;
+  if (document.getElementById("pane").inert) return;
   const name = document.querySelector("#thread-heading h2").textContent;
   const next = list.neighbour(1) ?? list.neighbour(-1);
-  if (await act(url, { state: "resolved" })) {
-    offerUndo(url, name);
-    await (next ? inbox.open(next) : inbox.close());
-    list.refresh();
+  async function first() {
+    const isResolved = (await thread.sending) && (await act(thread.url, { state: "resolved" }));
+    if (isResolved) offerUndo(thread.url, name);
+    return isResolved;
   }
-  isResolving = false;
+  (next ? inbox.open(next, { first }) : inbox.close({ first })).then(list.refresh);
 }
 
 function offerUndo(url, name) {
@@ -46,25 +45,16 @@ function offerUndo(url, name) {
 /** Leaves first, since an open thread marks itself as read. */
 async function markUnread() {
   const { thread } = inbox;
-  await inbox.close();
+  if (!(await inbox.close())) return;
   await thread.reading;
   await act(thread.url, { mark: "unread" });
   list.refresh();
 }
 
-/** What is typed while the thread loads goes into the message: as shortcuts, an "e" would resolve it. */
 async function startWriting(key) {
-  const loaded = new AbortController();
-  let typed = "";
-  addEventListener("keydown", (event) => {
-    if (event.key.length > 1 || event.ctrlKey || event.metaKey) return;
-    typed += event.key;
-    event.preventDefault();
-  }, { capture: true, signal: loaded.signal });
-  await inbox.opened;
-  if (!inbox.thread && list.focusedId()) await inbox.open(document.getElementById(`row-${list.focusedId()}`));
-  loaded.abort();
-  if (pressControlOf(key) && typed) document.execCommand("insertText", false, typed);
+  if (!(await inbox.opened)) return false;
+  const row = !inbox.thread && document.getElementById(`row-${list.focusedId()}`);
+  return (!row || (await inbox.open(row))) && pressControlOf(key);
 }
 
 function leave({ target }) {
@@ -85,13 +75,14 @@ bind("x", () => {
 // These wait for a thread that is on its way, so that they never act on the one before it.
 for (const key of "easu") {
   bind(key, async () => {
-    await inbox.opened;
+    if (!(await inbox.opened)) return;
     if (!inbox.thread && !ticks.any() && list.focusedId()) ticks.toggle(list.focusedId());
-    pressControlOf(key);
+    const meansTicked = !inbox.thread || (ticks.any() && (ticks.has(inbox.thread.id) || document.activeElement.closest("#list")));
+    pressControlOf(key, document.getElementById(meansTicked ? "list" : "pane"));
   });
 }
 for (const key of "rn") {
-  bind(key, () => void startWriting(key));
+  bind(key, () => void keepTypingUntil(startWriting(key)));
 }
 
 document.getElementById("search").addEventListener("keydown", (event) => {
