@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from allauth.account import views
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.mfa.adapter import DefaultMFAAdapter
-from django.http import HttpRequest
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
 
 from core import encryption
+from core.errors import Conflict
 
 
 class ClosedSignupAdapter(DefaultAccountAdapter):
@@ -23,3 +27,9 @@ class EncryptingMFAAdapter(DefaultMFAAdapter):
 
     def decrypt(self, encrypted_text: str) -> str:
         return encryption.decrypt(encrypted_text)["secret"]
+
+
+def password_reset(request: HttpRequest) -> HttpResponse:
+    if not settings.CONVERSAS_SENDS_MAIL:
+        raise Conflict(_("This installation sends no mail. Ask whoever runs it for a new password."))
+    return views.password_reset(request)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 from django_scopes import scopes_disabled
@@ -14,6 +15,7 @@ from core.payloads import REDACTED, clean_text
 # How long a process may work on a delivery before it is presumed dead.
 _LEASE = timedelta(seconds=30)
 _MOST_ATTEMPTS = 10
+_DROPPED_AT_ONCE = 10_000
 # A shorter credential could also be a word of a message.
 _SHORTEST_DISTINCT_SECRET = 12
 
@@ -59,3 +61,16 @@ def claim_due_deliveries() -> list[tuple[str, str]]:
         claimed = list(due.select_for_update(skip_locked=True).values_list("organization_id", "id")[:1000])
         Delivery.objects.filter(pk__in=[pk for _, pk in claimed]).update(retry_at=timezone.now() + _LEASE)
     return claimed
+
+
+def drop_old_deliveries() -> None:
+    """Failed and unfinished ones stay, since their messages may exist nowhere else."""
+    if not settings.CONVERSAS_DELIVERY_DAYS:
+        return
+    cutoff = timezone.now() - timedelta(days=settings.CONVERSAS_DELIVERY_DAYS)
+    with scopes_disabled():  # The worker serves every tenant.
+        old = Delivery.objects.filter(created_at__lt=cutoff, retry_at=None).exclude(
+            state=Delivery.State.FAILED
+        )
+        while old.filter(pk__in=old.values("pk")[:_DROPPED_AT_ONCE]).delete()[0]:
+            pass

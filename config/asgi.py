@@ -1,6 +1,8 @@
 """Django's WSGI handler behind an ASGI server. Django's own ASGI handler is about half as fast."""
 
+import multiprocessing
 import os
+import threading
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
@@ -11,6 +13,16 @@ from core import stream
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
+
+
+def _end_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """A web process that outlived a killed server would keep its port."""
+    parent.join()
+    os._exit(1)
+
+
+if _parent := multiprocessing.parent_process():
+    threading.Thread(target=_end_with, args=[_parent], daemon=True).start()
 
 
 def _wsgi(environ: Any, start_response: Any) -> Any:

@@ -28,7 +28,7 @@ def main() -> None:
         with ExitStack() as stack:
             if not only_asks and (cluster := managed_cluster()):
                 stack.enter_context(cluster.in_use())
-            stack.callback(_disconnect)
+            stack.callback(connections.close_all)
             execute_from_command_line(["conversas", *arguments])
     except SetupError as error:
         sys.exit(str(error))
@@ -36,9 +36,3 @@ def main() -> None:
         sys.exit(f"The database is not answering: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-def _disconnect() -> None:
-    for connection in connections.all(initialized_only=True):
-        connection.close()
-        connection.close_pool()  # type: ignore[attr-defined]

@@ -32,9 +32,15 @@ def make_folder(folder: Path, mode: int) -> Path:
     return folder
 
 
+def kept_secret(name: str) -> str:
+    """From the environment, or else from the data folder. Empty if it is in neither."""
+    path = data_folder() / "secrets" / name
+    return os.environ.get(name) or (path.read_text().strip() if path.exists() else "")
+
+
 def secret(name: str) -> str:
-    """From the environment, or else generated once and kept."""
-    if given := os.environ.get(name):
+    """Generated on first need."""
+    if given := kept_secret(name):
         return given
     folder = make_folder(make_folder(data_folder(), 0o700) / "secrets", 0o700)
     path = folder / name

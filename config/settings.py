@@ -1,7 +1,9 @@
 """Settings. docs/running.md lists the environment variables behind them."""
 
 import ipaddress
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -10,7 +12,7 @@ from csp.constants import NONE, SELF
 from psycopg import ProgrammingError
 from psycopg.conninfo import conninfo_to_dict
 
-from config.data_folder import SetupError, data_folder, secret
+from config.data_folder import SetupError, data_folder, kept_secret, secret
 from config.postgres.cluster import NAME, Cluster
 
 django_stubs_ext.monkeypatch()
@@ -26,13 +28,18 @@ _ASSETS = (
 
 DEBUG = env.bool("CONVERSAS_DEBUG", default=False)
 SECRET_KEY = secret("SECRET_KEY")
-SECRET_KEY_FALLBACKS = env.list("SECRET_KEY_FALLBACKS", default=[])
+SECRET_KEY_FALLBACKS = [key for key in kept_secret("SECRET_KEY_FALLBACKS").split(",") if key]
 MCP_INTERNAL_SECRET = secret("MCP_INTERNAL_SECRET")
 
 CONVERSAS_PUBLIC_URL = (env.str("CONVERSAS_PUBLIC_URL", default="") or "http://127.0.0.1:8000").rstrip("/")
 CONVERSAS_ALLOWED_NETWORKS = [net.strip() for net in env.list("CONVERSAS_ALLOWED_NETWORKS", default=[])]
 CONVERSAS_PROVIDER_TIMEOUT = env.float("CONVERSAS_PROVIDER_TIMEOUT", default=30)
-# Requests or jobs that one process handles at once.
+CONVERSAS_METRICS_TOKEN = env.str("CONVERSAS_METRICS_TOKEN", default="")
+_delivery_days = env.str("CONVERSAS_DELIVERY_DAYS", default="") or "0"
+if not (_delivery_days.isdecimal() and int(_delivery_days) <= 36500):
+    raise SetupError("CONVERSAS_DELIVERY_DAYS takes a number of days, up to 36500.")
+CONVERSAS_DELIVERY_DAYS = int(_delivery_days)
+# Requests that one web process handles at once. Each thread keeps a database connection.
 CONVERSAS_THREADS = 10
 
 try:
@@ -45,12 +52,18 @@ _public = urlsplit(CONVERSAS_PUBLIC_URL)
 if _public.scheme not in ("http", "https") or not _public.hostname or _public.path:
     raise SetupError("CONVERSAS_PUBLIC_URL must look like https://hub.example.com, with no path.")
 ALLOWED_HOSTS = [f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname]
-ALLOWED_HOSTS += ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += ["localhost", "127.0.0.1", "[::1]", *env.list("CONVERSAS_EXTRA_HOSTS", default=[])]
 CSRF_TRUSTED_ORIGINS = [CONVERSAS_PUBLIC_URL]
 CSRF_FAILURE_VIEW = "core.views.csrf_failure"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 if _public.scheme == "https":  # Then a proxy in front ends the TLS.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 86400
+    SECURE_SSL_REDIRECT = True
+    # Programs beside the hub reach it without the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^(api/|webhooks/|files/|healthz$|metrics$)"]
+# These two would bind the rest of the domain to https, which is its owner's decision.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 ALLAUTH_TRUSTED_PROXY_COUNT = env.int("CONVERSAS_PROXY_COUNT", default=0)
 
 INSTALLED_APPS = [
@@ -84,6 +97,7 @@ INSTALLED_APPS = [
     "config",
 ]
 MIDDLEWARE = [
+    "core.logs.request_log_middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -116,13 +130,10 @@ DATABASES = {
         "ENGINE": "django.db.backends.postgresql",
         "NAME": _connection.pop("dbname", ""),
         **{name.upper(): _connection.pop(name, "") for name in ("user", "password", "host", "port")},
+        # No pool: the threads are few and fixed, and a pool's waiting makes an outage look like a hang.
+        "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {
-            "connect_timeout": 5,
-            **_connection,
-            # The pool's default wait of 30 s would make an outage look like a hang.
-            "pool": {"min_size": 1, "max_size": CONVERSAS_THREADS + 2, "timeout": 5, "reconnect_timeout": 5},
-        },
+        "OPTIONS": {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10, **_connection},
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -155,7 +166,7 @@ MFA_TOTP_ISSUER = "Conversas"
 MFA_TOTP_TOLERANCE = 1
 # There is no open sign-up with which to lock an address's owner out.
 MFA_ALLOW_UNVERIFIED_EMAIL = True
-globals().update(env.email_url("EMAIL_URL", default="consolemail://"))
+globals().update(env.email_url("EMAIL_URL", default="dummymail://"))
 EMAIL_TIMEOUT = 15
 CONVERSAS_SENDS_MAIL = bool(env.str("EMAIL_URL", default=""))
 DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", default=f"conversas@{_public.hostname}")
@@ -197,6 +208,16 @@ CONTENT_SECURITY_POLICY = {
 MEDIA_ROOT = data_folder() / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "core.storage.DurableStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := env.str("CONVERSAS_S3_BUCKET", default=""):
+    if not find_spec("storages"):
+        raise SetupError("CONVERSAS_S3_BUCKET needs the s3 extra: pip install '.[s3]'")
+    # boto3 reads the address and the keys from its own AWS_… variables.
+    _options = {"bucket_name": _bucket, "max_memory_size": 2**20}
+    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _options}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
@@ -221,16 +242,19 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
 
+_log_level = (env.str("CONVERSAS_LOG_LEVEL", default="") or "WARNING").upper()
+if _log_level not in ("INFO", "WARNING", "ERROR"):
+    raise SetupError("CONVERSAS_LOG_LEVEL takes INFO, WARNING or ERROR.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "formatters": {"json": {"()": "core.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    # Below WARNING, libraries would log Telegram's token, which is part of its URLs, and whole mails.
+    "root": {"handlers": ["stderr"], "level": "ERROR" if _log_level == "ERROR" else "WARNING"},
     "loggers": {
-        "django": {"handlers": [], "level": "WARNING"},
+        "django": {"handlers": [], "level": "NOTSET"},
         "django.request": {"level": "ERROR"},
-        # These would log Telegram's token, which is part of its URLs, and whole mails.
-        **{name: {"level": "WARNING"} for name in ("httpx", "httpcore", "imapclient")},
+        "core.logs": {"level": _log_level},
     },
 }

@@ -59,12 +59,12 @@ def stop_all(children: list[Child]) -> None:
         child.await_end()
 
 
-def end_with_supervisor() -> None:
-    """In a child: stop when the supervisor is gone, even if it was killed."""
+def end_with_supervisor(how: signal.Signals) -> None:
+    """In a child: signals its whole group when the supervisor is gone, even if that was killed."""
 
     def watch() -> None:
         os.read(0, 1)
-        os.kill(os.getpid(), signal.SIGTERM)
+        os.killpg(0, how)
 
     if os.environ.get(_SUPERVISED):
         threading.Thread(target=watch, daemon=True).start()

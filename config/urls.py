@@ -10,7 +10,9 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from accounts import api as accounts_api
 from accounts.joining import join
 from accounts.pages import switch_organization
+from accounts.sign_in import password_reset
 from channels_app import api as channels_api
+from config.metrics import metrics
 from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
 from conversations.webhooks import receive_webhook
 from core import views
@@ -95,7 +97,7 @@ sign_in = [
     path("2fa/", include("allauth.mfa.urls")),
     path("inactive/", account.account_inactive, name="account_inactive"),
     path("password/change/", account.password_change, name="account_change_password"),
-    path("password/reset/", account.password_reset, name="account_reset_password"),
+    path("password/reset/", password_reset, name="account_reset_password"),
     path("password/reset/done/", account.password_reset_done, name="account_reset_password_done"),
     path(
         "password/reset/key/done/",
@@ -112,6 +114,7 @@ sign_in = [
 urlpatterns = [
     path("", RedirectView.as_view(url=settings.LOGIN_REDIRECT_URL)),
     path("healthz", views.healthz),
+    path("metrics", metrics),
     path("api/", include(api)),
     # Evolution can append the event's name, after one slash or two; Mailgun sends raw mail to a URL ending in "mime".
     re_path(

@@ -1,6 +1,7 @@
 """The web server that `conversas serve` runs: `python -m config.web HOST PORT WORKERS`."""
 
 import multiprocessing
+import signal
 import sys
 
 from granian import Granian
@@ -12,7 +13,7 @@ from config.supervisor import end_with_supervisor
 if __name__ == "__main__":
     host, port, workers = sys.argv[1:]
     multiprocessing.set_start_method("spawn", force=True)  # Forking is unsafe once the watcher's thread runs.
-    end_with_supervisor()
+    end_with_supervisor(signal.SIGKILL)  # At once, since the next `serve` needs the port.
     Granian(
         "config.asgi:application",
         address=host,

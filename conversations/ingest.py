@@ -94,10 +94,16 @@ def ingest_message(
     for attachment in attachments:
         if not attachment.file:
             ids = {"organization_id": channel.organization_id, "attachment_id": attachment.pk}
-            enqueue("fetch_media", priority=-2 if message.imported else -1, **ids)
+            enqueue(
+                "fetch_media",
+                waits_on=f"files of {channel.pk}",
+                priority=-2 if message.imported else -1,
+                **ids,
+            )
     if message.acknowledgement:
         enqueue(
             "acknowledge",
+            waits_on=channel.pk,
             organization_id=channel.organization_id,
             channel_id=channel.pk,
             token=message.acknowledgement,

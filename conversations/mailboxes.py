@@ -23,6 +23,7 @@ _ATTEMPTS_PER_MAIL = 3
 def queue_poll(channel: Channel) -> None:
     enqueue_once(
         "poll_mailbox",
+        waits_on=channel.pk,
         lock=f"poll:{channel.pk}",
         organization_id=channel.organization_id,
         channel_id=channel.pk,

@@ -8,6 +8,7 @@ import logging
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django_scopes import scopes_disabled
 
 from channels_app import health
 from channels_app.adapters.base import (
@@ -45,14 +46,18 @@ def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
         organization_id=item.organization_id, item=item, follows_unknown=follows_unknown
     )
     enqueue(
-        "send_reply", lock=item.conversation_id, organization_id=item.organization_id, outgoing_id=entry.pk
+        "send_reply",
+        waits_on=item.channel_id,
+        lock=item.conversation_id,
+        organization_id=item.organization_id,
+        outgoing_id=entry.pk,
     )
 
 
 def send_reply(outgoing_id: int) -> None:
     """Raises `TryLater` to keep its place at the head of its conversation's queue."""
     if (
-        waiting := Outgoing.objects.filter(pk=outgoing_id)
+        waiting := Outgoing.objects.filter(pk=outgoing_id, item__delivery_status=DeliveryStatus.PENDING)
         .exclude(item__translate_to="")
         .select_related("item")
         .first()
@@ -89,6 +94,14 @@ def send_reply(outgoing_id: int) -> None:
         health.set_problem(channel, sending="")
         if (to := entry.item.through) and {each.key for each in receipt.aliases} - {to.key}:
             link_aliases(channel, (to, *receipt.aliases))
+
+
+def doubt_queued_replies() -> None:
+    """After a restore. They may have gone out since the backup, so their jobs will take them for interrupted."""
+    with scopes_disabled():  # A restore is of every tenant.
+        Item.objects.filter(pk__in=Outgoing.objects.values("item")).update(
+            delivery_status=DeliveryStatus.SENDING
+        )
 
 
 @restartable

@@ -6,9 +6,9 @@ from procrastinate import JobContext
 from procrastinate.contrib.django import app
 
 from accounts.locales import working_for
+from channels_app import journal
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Provider
-from channels_app.journal import claim_due_deliveries
 from channels_app.models import Channel, Delivery
 from conversations import actions, import_jobs, intake, mailboxes, media, outbox, tags, updates
 from conversations.threads import Erased
@@ -40,7 +40,7 @@ def process_delivery(organization_id: str, delivery_id: str) -> None:
 @app.task(name="resume_deliveries", priority=10)
 def resume_deliveries(timestamp: int) -> None:
     with transaction.atomic():
-        for organization_id, delivery_id in claim_due_deliveries():
+        for organization_id, delivery_id in journal.claim_due_deliveries():
             enqueue_once(
                 "process_delivery", lock=delivery_id, organization_id=organization_id, delivery_id=delivery_id
             )
@@ -50,6 +50,12 @@ def resume_deliveries(timestamp: int) -> None:
 @app.task(name="drop_stale_updates")
 def drop_stale_updates(timestamp: int) -> None:
     updates.drop_stale_updates()
+
+
+@app.periodic(cron="27 3 * * *")
+@app.task(name="drop_old_deliveries")
+def drop_old_deliveries(timestamp: int) -> None:
+    journal.drop_old_deliveries()
 
 
 @app.task(name="import_leads", retry=KeepTrying())

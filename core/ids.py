@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,15 @@ def new_id(prefix: str, *, after: str = "") -> str:
     microseconds = time.time_ns() // 1000
     if after:
         microseconds = max(microseconds, (int(after[-_LENGTH:], 32) >> _RANDOM_BITS) + 1)
-    number = microseconds << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS)
+    return _spell(prefix, microseconds << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS))
+
+
+def first_id_at(prefix: str, moment: datetime) -> str:
+    """Lets the primary key serve as an index of creation times."""
+    return _spell(prefix, max(0, int(moment.timestamp() * 1e6)) << _RANDOM_BITS)
+
+
+def _spell(prefix: str, number: int) -> str:
     return prefix + "_" + "".join(_DIGITS[number >> 5 * place & 31] for place in reversed(range(_LENGTH)))
 
 

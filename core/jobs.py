@@ -1,5 +1,6 @@
 """Background jobs. They are queued in the caller's transaction and carry ids only."""
 
+import logging
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -9,6 +10,8 @@ from procrastinate import BaseRetryStrategy, RetryDecision
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import AlreadyEnqueued
 from procrastinate.jobs import Job
+
+logger = logging.getLogger(__name__)
 
 
 class TryLater(Exception):
@@ -23,6 +26,8 @@ class KeepTrying(BaseRetryStrategy):
     """Never drops a job: each task decides for itself when to give up, and records that it did."""
 
     def get_retry_decision(self, *, exception: BaseException, job: Job) -> RetryDecision:
+        if not isinstance(exception, TryLater):
+            logger.error("Job %s (%s) failed and will run again", job.id, job.task_name, exc_info=exception)
         seconds = exception.seconds if isinstance(exception, TryLater) else backoff(job.attempts + 1)
         return RetryDecision(retry_in={"milliseconds": round(seconds * 1000)})
 
@@ -33,14 +38,28 @@ def backoff(attempts: int) -> float:
 
 
 def enqueue(
-    task: str, *, lock: str | None = None, priority: int = 0, at: datetime | None = None, **ids: Any
+    task: str,
+    *,
+    waits_on: str | None = "",
+    lock: str | None = None,
+    priority: int = 0,
+    at: datetime | None = None,
+    **ids: Any,
 ) -> None:
-    """Jobs with the same `lock` run one at a time, in the order queued."""
-    app.configure_task(task, lock=lock, priority=priority, schedule_at=at).defer(**ids)
+    """Jobs with the same `lock` run one at a time, in the order queued.
+
+    `waits_on` names the outside party, such as a channel, so that a slow one gets only its share of the worker.
+    """
+    queue = _queue(ids, waits_on)
+    app.configure_task(task, queue=queue, lock=lock, priority=priority, schedule_at=at).defer(**ids)
 
 
-def enqueue_once(task: str, *, lock: str, **ids: str | int) -> None:
+def enqueue_once(task: str, *, lock: str, waits_on: str = "", **ids: str | int) -> None:
     """Does nothing while a job with this lock is waiting."""
     # The savepoint keeps a collision from aborting the caller's transaction.
     with suppress(AlreadyEnqueued), transaction.atomic():
-        app.configure_task(task, lock=lock, queueing_lock=lock).defer(**ids)
+        app.configure_task(task, queue=_queue(ids, waits_on), lock=lock, queueing_lock=lock).defer(**ids)
+
+
+def _queue(ids: dict[str, Any], waits_on: str | None) -> str:
+    return f"{ids.get('organization_id', '')}:{waits_on or ''}"

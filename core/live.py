@@ -7,9 +7,10 @@ import logging
 import threading
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from django.core import signing
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, close_old_connections, connection, transaction
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +23,8 @@ _HINTS_PER_NOTIFY = 70
 
 _waiting: set[str] = set()
 _guard = threading.Lock()
+# One lasting thread, which keeps its connection.
+_sender = ThreadPoolExecutor(1)
 
 
 def hint(topic: str, subject: str = "") -> None:
@@ -36,7 +39,7 @@ def stream_url(topics: Iterable[str]) -> str:
 def _gather(entry: str) -> None:
     with _guard:
         if not _waiting:
-            threading.Thread(target=_send_soon, daemon=True).start()
+            _sender.submit(_send_soon)
         _waiting.add(entry)
 
 
@@ -50,11 +53,10 @@ def _send_soon() -> None:
         for start in range(0, len(entries), _HINTS_PER_NOTIFY)
     ]
     try:
+        close_old_connections()
         with connection.cursor() as cursor:
             cursor.execute(
                 "SELECT pg_notify(%s, payload) FROM unnest(%s::text[]) payload", [CHANNEL, payloads]
             )
-    except DatabaseError:
+    except Error:
         logger.warning("A live hint was lost. Pages catch up when they next ask.")
-    finally:
-        connection.close()

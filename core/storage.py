@@ -1,18 +1,60 @@
-from collections.abc import Iterable
+"""Keeping and deleting stored files."""
 
-from django.core.files.storage import default_storage
-from django.db import transaction
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
-from core.jobs import enqueue
+from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import connection, transaction
+
+from core.jobs import TryLater, enqueue
+from core.transactions import lock_number
+
+_DELETING = lock_number("delete files")
+
+
+class DurableStorage(FileSystemStorage):
+    """A file is on the disk before the row that names it is committed."""
+
+    def save(self, *args: Any, **options: Any) -> str:
+        name = super().save(*args, **options)
+        for path in (Path(self.path(name)), Path(self.path(name)).parent):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        return name
 
 
 def delete_stored(names: Iterable[str]) -> None:
     """As soon as the transaction commits. The job makes sure, should this process die first."""
+
+    def try_at_once() -> None:
+        with suppress(TryLater):
+            delete_now(doomed)
+
     if doomed := sorted(filter(None, names)):
         enqueue("delete_files", names=doomed)
-        transaction.on_commit(lambda: delete_now(doomed), robust=True)
+        transaction.on_commit(try_at_once, robust=True)
 
 
 def delete_now(names: list[str]) -> None:
-    for name in names:
-        default_storage.delete(name)
+    with transaction.atomic(), connection.cursor() as cursor:
+        if not cursor.execute("SELECT pg_try_advisory_xact_lock_shared(%s)", [_DELETING]).fetchone()[0]:
+            raise TryLater(30)
+        for name in names:
+            default_storage.delete(name)
+
+
+@contextmanager
+def deletions_held() -> Iterator[None]:
+    """For a backup, which must still find each file that its snapshot names."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_DELETING])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_DELETING])

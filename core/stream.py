@@ -18,13 +18,15 @@ _TICKET_SECONDS = 60
 # Then the reader must get a new ticket, which checks their access again.
 _LIFE_SECONDS = 300
 _QUIET_SECONDS = 20
+# In a rush, each reader gets fewer and fuller events.
+_BETWEEN_EVENTS_SECONDS = 0.4
 _HEADERS = [
     (b"content-type", b"text/event-stream"),
     (b"cache-control", b"no-store"),
     (b"x-accel-buffering", b"no"),
 ]
 # Stands for "anything may have changed".
-_EVERYTHING = ""
+_EVERYTHING = {""}
 _MOST_SUBJECTS = 200
 
 
@@ -33,8 +35,8 @@ class _Reader:
         self.subjects: set[str] = set()
         self.woken = asyncio.Event()
 
-    def tell(self, subject: str) -> None:
-        self.subjects.add(subject if len(self.subjects) < _MOST_SUBJECTS else _EVERYTHING)
+    def tell(self, subjects: set[str]) -> None:
+        self.subjects |= subjects if len(self.subjects) < _MOST_SUBJECTS else _EVERYTHING
         self.woken.set()
 
 
@@ -60,6 +62,14 @@ class _Listener:
             if not self.readers[topic]:
                 del self.readers[topic]
 
+    def _pass_on(self, payload: str) -> None:
+        subjects = defaultdict(set)
+        for topic, _colon, subject in (entry.partition(":") for entry in payload.split()):
+            subjects[topic].add(subject)
+        for topic, told in subjects.items():
+            for reader in self.readers.get(topic, ()):
+                reader.tell(told)
+
     async def _listen(self) -> None:
         while True:
             with suppress(psycopg.OperationalError):
@@ -71,11 +81,7 @@ class _Listener:
                     for reader in {reader for readers in self.readers.values() for reader in readers}:
                         reader.tell(_EVERYTHING)
                     async for notice in database.notifies():
-                        for topic, _colon, subject in (
-                            entry.partition(":") for entry in notice.payload.split()
-                        ):
-                            for reader in self.readers.get(topic, ()):
-                                reader.tell(subject)
+                        self._pass_on(notice.payload)
             self.is_listening = False
             await asyncio.sleep(1)
 
@@ -115,6 +121,7 @@ async def _write(reader: _Reader, send: Any) -> None:
             await send({"type": "http.response.body", "body": event.encode(), "more_body": True})
         except Exception:
             return
+        await asyncio.sleep(_BETWEEN_EVENTS_SECONDS)
 
 
 async def _until_gone(receive: Any) -> None:

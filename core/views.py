@@ -35,7 +35,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if (
-        request.path.startswith(("/api/", "/webhooks/", "/healthz"))
+        request.path.startswith(("/api/", "/webhooks/", "/healthz", "/metrics"))
         or "HX-Request" in request.headers
         or _CHAT_ROUTE.match(request.path)
     ):

@@ -81,7 +81,10 @@ def schedule(call: Call) -> None:
         enqueue("await_call", at=call.due_at, **ids)
     else:
         enqueue(
-            "make_call", lock=f"{call.subscription_id}:{zlib.crc32(call.subject_id.encode()) % _LANES}", **ids
+            "make_call",
+            waits_on=call.subscription_id,
+            lock=f"{call.subscription_id}:{zlib.crc32(call.subject_id.encode()) % _LANES}",
+            **ids,
         )
 
 

@@ -48,7 +48,11 @@ def expect(message: Item) -> None:
 def queue(message: Item) -> None:
     if _PENDING in message.parts:
         enqueue(
-            "transcribe_message", priority=-1, organization_id=message.organization_id, item_id=message.pk
+            "transcribe_message",
+            waits_on="model",
+            priority=-1,
+            organization_id=message.organization_id,
+            item_id=message.pk,
         )
 
 

@@ -59,6 +59,7 @@ def queue(conversation: Conversation, message: Item) -> None:
         # One at a time for each organization, so that its slow model holds up nobody else.
         enqueue(
             "translate_message",
+            waits_on="model",
             lock=f"translate:{organization.pk}",
             priority=-1,
             organization_id=organization.pk,

@@ -6,7 +6,7 @@ import tempfile
 from tests.support import offline
 
 if "CONVERSAS_TEST_DIR" not in os.environ:
-    for name in [name for name in os.environ if name.startswith("CONVERSAS_")]:
+    for name in [name for name in os.environ if name.startswith(("CONVERSAS_", "AWS_"))]:
         if name != "CONVERSAS_POSTGRES_SOURCE":
             del os.environ[name]
     for name in ("DATABASE_URL", "EMAIL_URL", "SECRET_KEY", "MCP_INTERNAL_SECRET"):
@@ -19,5 +19,4 @@ from config.settings import *  # noqa: F403
 
 offline.forbid_outside_calls()
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-# Room for the tests that write from many threads at once.
-DATABASES["default"]["OPTIONS"]["pool"] |= {"max_size": 40, "timeout": 60}  # noqa: F405
+CONVERSAS_SENDS_MAIL = True

@@ -51,6 +51,6 @@ def test_wheel_serves_the_demo_from_any_folder(tmp_path):
             )
             listed = http.get("/api/conversations", headers={"Authorization": f"Bearer {made['apiToken']}"})
             assert listed.json() == {"items": [], "nextCursor": None}
-        assert server.process.returncode == 0 and "Traceback" not in server.output, server.output
+        assert server.process.returncode == 0 and server.errors() == [], server.output
         assert not Path(data, "postgres/cluster/postmaster.pid").exists()
         assert {path.stat().st_mode & 0o777 for path in Path(data, "secrets").iterdir()} == {0o600}

@@ -67,6 +67,7 @@ CHANNEL = {
 CASES = [
     alike("GET /", 302),
     alike("GET /healthz", 200),
+    alike("GET /metrics", 404),
     alike("GET /api/schema", 200),
     alike("GET /api/docs", 200),
     alike("POST /api/internal/conversations/ingest", 401),

@@ -23,8 +23,7 @@ def membership(shop, user):
     return rows(Membership, organization=shop.id, user=user)[0]
 
 
-def test_invitation_works_once_and_is_mailed(shop, client, settings, mailoutbox):
-    settings.CONVERSAS_SENDS_MAIL = True
+def test_invitation_works_once_and_is_mailed(shop, client, mailoutbox):
     link = invite(shop.browser(), "New@Team.example")
     assert link in mailoutbox[0].body and not tables_holding(link.split("/")[-1])
     assert "too short" in client.post(link, {"password": "a"}).text

@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Any
 
 from django.core.files import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -141,7 +140,7 @@ def drop_unused_uploads() -> None:
             with transaction.atomic():
                 upload.delete()
                 if not Attachment.objects.filter(file=upload.file.name).exists():
-                    default_storage.delete(upload.file.name or "")
+                    delete_stored([upload.file.name or ""])
 
 
 def _tidy_name(name: str) -> str:

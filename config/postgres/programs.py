@@ -36,9 +36,17 @@ def find_programs(home: Path, major: int | None, run_as: dict[str, Any]) -> Path
         raise SetupError(
             f"The database in {home / 'cluster'} was made by PostgreSQL {major}, which is not installed. "
             f"Install version {major} and put its programs on PATH. To move to a newer version, "
-            "dump the database with that one and restore it: see docs/running.md."
+            "back up with that one and restore: see docs/deployment.md."
         )
-    return _install(home / f"programs-{_INSTALLED_MAJOR}")
+    return _install(home / f"programs-{_INSTALLED_MAJOR}", _INSTALLED_MAJOR)
+
+
+def find_client(home: Path, program: str, major: int) -> Path:
+    """Of the server's own version: an older one refuses it, and a newer one writes what it cannot read."""
+    for folder in [*(path.parent / "bin" for path in home.glob("programs-*/installed")), *_machine_folders()]:
+        if _version_of(folder / program, {}) == major:
+            return folder / program
+    return _install(home / f"programs-{major}", major) / program
 
 
 def _machine_folders() -> Iterator[Path]:
@@ -54,26 +62,26 @@ def _major_version(folder: Path, run_as: dict[str, Any]) -> int:
     """Zero if the programs are incomplete, or the database's user may not run them."""
     if not all((folder / name).exists() for name in ("initdb", "pg_ctl")):
         return 0
+    return _version_of(folder / "postgres", run_as)
+
+
+def _version_of(program: Path, run_as: dict[str, Any]) -> int:
     try:
-        said = subprocess.run(
-            [folder / "postgres", "--version"], capture_output=True, text=True, cwd="/", **run_as
-        )
+        said = subprocess.run([program, "--version"], capture_output=True, text=True, cwd="/", **run_as)
     except OSError:
         return 0
     match = re.search(r"\(PostgreSQL\) (\d+)", said.stdout)
     return int(match[1]) if match else 0
 
 
-def _install(prefix: Path) -> Path:
+def _install(prefix: Path, major: int) -> Path:
     import rattler  # Slow to load, and needed once.
 
-    print(f"Installing PostgreSQL {_INSTALLED_MAJOR} from conda-forge…", file=sys.stderr)
+    print(f"Installing PostgreSQL {major} from conda-forge…", file=sys.stderr)
 
     async def install(cache: Path) -> None:
         machine = rattler.VirtualPackage.detect()
-        packages = await rattler.solve(
-            ["conda-forge"], [f"postgresql={_INSTALLED_MAJOR}"], virtual_packages=machine
-        )
+        packages = await rattler.solve(["conda-forge"], [f"postgresql={major}"], virtual_packages=machine)
         await rattler.install(packages, target_prefix=prefix, cache_dir=cache, show_progress=False)
 
     shutil.rmtree(prefix, ignore_errors=True)

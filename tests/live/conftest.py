@@ -58,7 +58,6 @@ def server():
 
 def use_database(name):
     connection.close()
-    connection.close_pool()
     previous, connection.settings_dict["NAME"] = connection.settings_dict["NAME"], name
     return previous
 
@@ -73,7 +72,7 @@ def shop(server, django_db_blocker):
             yield Business()
         finally:
             use_database(usual)
-    assert "Traceback" not in server.output[logged:], server.output[logged:]
+    assert server.errors(logged) == []
 
 
 @pytest.fixture

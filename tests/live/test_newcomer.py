@@ -41,4 +41,4 @@ def test_from_an_empty_install_to_an_answered_message_in_portuguese(new_browser)
         page.keyboard.press("Enter")
         expect(bubble(page, "Saindo do forno!")).to_be_visible()
         expect(chat.get_by_text("Saindo do forno!")).to_be_visible()
-    assert "Traceback" not in server.output, server.output
+    assert server.errors() == []

@@ -33,6 +33,11 @@ class Server:
     def output(self):
         return Path(self.log.name).read_text()
 
+    def errors(self, start=0):
+        return [
+            line for line in self.output[start:].splitlines() if '"exception"' in line or "Traceback" in line
+        ]
+
     def __enter__(self):
         try:
             eventually(lambda: "is running" in self.output or self.process.poll() is not None, seconds=240)

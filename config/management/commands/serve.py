@@ -39,7 +39,6 @@ class Command(BaseCommand):
         schema.migrate()
         greeting = self.prepare(os.environ["CONVERSAS_PUBLIC_URL"].rstrip("/"), with_demo=options["demo"])
         connection.close()
-        connection.close_pool()  # type: ignore[attr-defined]
 
         stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):

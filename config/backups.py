@@ -1,0 +1,162 @@
+"""One tar file with the database, the stored files and the keys, all as of one moment."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from django.apps import apps
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import connection, models, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django_scopes import scopes_disabled
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from config.data_folder import SetupError, data_folder, make_folder
+from config.postgres.programs import find_client
+from conversations.outbox import doubt_queued_replies
+from core import schema, storage
+
+_FORMAT = 1
+_MANIFEST, _DUMP, _FILES = "manifest.json", "database.dump", "files/"
+
+
+def back_up(path: Path) -> list[str]:
+    """Returns the names of files that the database has and the storage has lost."""
+    # A temporary file is private to its owner, as a backup has to be.
+    with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
+        with storage.deletions_held(), transaction.atomic(), tarfile.open(fileobj=draft, mode="w") as archive:
+            snapshot = _freeze()
+            _add(archive, _MANIFEST, io.BytesIO(json.dumps(_manifest()).encode()))
+            lost = [name for name in _stored_names() if not _add_stored(archive, name)]
+            # Last, so that an archive that was cut short cannot pass for whole.
+            with tempfile.TemporaryFile(dir=path.parent) as dump:
+                _run("pg_dump", "--format=custom", f"--snapshot={snapshot}", stdout=dump)
+                _add(archive, _DUMP, dump)
+        draft.flush()
+        os.fsync(draft.fileno())
+        os.link(draft.name, path)
+    return lost
+
+
+def restore(path: Path) -> None:
+    """The database comes last and in one transaction, so a restore that fails can be run again."""
+    if connection.introspection.table_names():
+        raise SetupError("The database is not empty. Restore into a new CONVERSAS_DATA_DIR or DATABASE_URL.")
+    with tarfile.open(path, "r:*") as archive, tempfile.TemporaryFile(dir=data_folder()) as dump:
+        manifest = json.load(_member(archive, _MANIFEST))
+        known = set(MigrationLoader(None).disk_migrations)
+        if manifest["format"] != _FORMAT or not known.issuperset(map(tuple, manifest["migrations"])):
+            raise SetupError("A newer Conversas made this backup. Upgrade first.")
+        if manifest["postgres"] > _server_version():
+            raise SetupError(f"This backup needs PostgreSQL {manifest['postgres']} or newer.")
+        _restore_secrets(manifest["secrets"])
+        for member in archive:
+            if member.name.startswith(_FILES):
+                default_storage.delete(name := member.name.removeprefix(_FILES))
+                default_storage.save(name, File(_member(archive, member)))
+        shutil.copyfileobj(_member(archive, _DUMP), dump)
+        dump.seek(0)
+        _run(
+            "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", stdin=dump
+        )
+    schema.migrate()
+    doubt_queued_replies()
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+
+
+def _freeze() -> str:
+    with connection.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        return cursor.execute("SELECT pg_export_snapshot()").fetchone()[0]
+
+
+def _manifest() -> dict[str, object]:
+    secrets = {name: getattr(settings, name) for name in ("SECRET_KEY", "MCP_INTERNAL_SECRET")}
+    return {
+        "format": _FORMAT,
+        "postgres": _server_version(),
+        "migrations": sorted(MigrationRecorder(connection).applied_migrations()),
+        "secrets": secrets | {"SECRET_KEY_FALLBACKS": ",".join(settings.SECRET_KEY_FALLBACKS)},
+    }
+
+
+def _restore_secrets(secrets: dict[str, str]) -> None:
+    """The environment outranks these files, so its keys must open the backup's credentials too."""
+    after = {name: os.environ.get(name) or value for name, value in secrets.items()}
+    needed, held = (
+        {*each["SECRET_KEY_FALLBACKS"].split(","), each["SECRET_KEY"], ""} for each in (secrets, after)
+    )
+    if needed - held:
+        raise SetupError(
+            "This backup has other keys than the environment. Unset SECRET_KEY and SECRET_KEY_FALLBACKS, "
+            f"or add the keys in its {_MANIFEST} to SECRET_KEY_FALLBACKS."
+        )
+    folder = make_folder(make_folder(data_folder(), 0o700) / "secrets", 0o700)
+    for name in ("SECRET_KEY", "SECRET_KEY_FALLBACKS", "MCP_INTERNAL_SECRET"):
+        (folder / name).touch(0o600)
+        (folder / name).write_text(secrets[name] + "\n")
+
+
+def _stored_names() -> Iterator[str]:
+    with scopes_disabled():  # A backup is of every tenant.
+        for model in apps.get_models():
+            for field in (each.name for each in model._meta.fields if isinstance(each, models.FileField)):
+                named = model._default_manager.exclude(**{field: ""})
+                yield from named.values_list(field, flat=True).distinct().iterator()
+
+
+def _add_stored(archive: tarfile.TarFile, name: str) -> bool:
+    try:
+        stored = default_storage.open(name)
+    except FileNotFoundError:
+        return False
+    with stored:
+        _add(archive, _FILES + name, stored)
+    return True
+
+
+def _add(archive: tarfile.TarFile, name: str, content: IO[bytes]) -> None:
+    member = tarfile.TarInfo(name)
+    content.seek(0, os.SEEK_END)
+    member.size, member.mode = content.tell(), 0o600
+    content.seek(0)
+    archive.addfile(member, content)
+
+
+def _member(archive: tarfile.TarFile, member: str | tarfile.TarInfo) -> IO[bytes]:
+    if content := archive.extractfile(member):
+        return content
+    raise tarfile.ReadError
+
+
+def _server_version() -> int:
+    return connection.pg_version // 10_000  # type: ignore[attr-defined]
+
+
+def _run(
+    program: str, *options: str, stdin: IO[bytes] | None = None, stdout: IO[bytes] | None = None
+) -> None:
+    home = make_folder(make_folder(data_folder(), 0o700) / "postgres", 0o700)
+    address = conninfo_to_dict(settings.CONVERSAS_CONNINFO)
+    # Anyone on the machine can read a command line.
+    env = os.environ | ({"PGPASSWORD": str(address.pop("password"))} if "password" in address else {})
+    command = [
+        str(find_client(home, program, _server_version())),
+        *options,
+        "--dbname",
+        make_conninfo("", **address),
+    ]
+    done = subprocess.run(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, env=env, text=True)
+    if done.returncode:
+        raise SetupError(f"{program} failed: {done.stderr[-1500:]}")

@@ -1,0 +1,103 @@
+"""`/metrics`, for Prometheus. The figures come from the database, so every web process gives the same."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+from django_scopes import scopes_disabled
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.exposition import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.registry import Collector
+
+from channels_app.canonical import DeliveryStatus
+from channels_app.models import Channel, Delivery
+from core.errors import NotFound, Unauthorized
+from core.ids import first_id_at
+from timeline.models import PUBLIC_MESSAGE, Item
+
+# Longer than a reply takes to fail.
+_RECENT = timedelta(minutes=15)
+_DUE_JOBS = """
+    SELECT task_name, count(*), extract(epoch FROM now() - min(coalesce(scheduled_at, (
+        SELECT min(at) FROM procrastinate_events WHERE job_id = job.id))))
+    FROM procrastinate_jobs job WHERE status = 'todo' AND coalesce(scheduled_at <= now(), true) GROUP BY 1
+"""
+_WORKERS = "SELECT count(*) FROM procrastinate_workers WHERE last_heartbeat > now() - interval '30 seconds'"
+
+
+@require_safe
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not settings.CONVERSAS_METRICS_TOKEN:
+        raise NotFound("Set CONVERSAS_METRICS_TOKEN to switch metrics on.")
+    if not constant_time_compare(
+        request.headers.get("Authorization", ""), f"Bearer {settings.CONVERSAS_METRICS_TOKEN}"
+    ):
+        raise Unauthorized("Send `Authorization: Bearer <CONVERSAS_METRICS_TOKEN>`.")
+    with scopes_disabled():  # Whoever runs the installation watches every tenant.
+        return HttpResponse(generate_latest(_Figures()), content_type=CONTENT_TYPE_LATEST)
+
+
+class _Figures(Collector):
+    def collect(self) -> Iterator[Metric]:
+        recent = Item.objects.filter(
+            PUBLIC_MESSAGE, id__gte=first_id_at("msg", timezone.now() - _RECENT)
+        ).exclude(channel=None)
+        troubled = recent.filter(delivery_status__in=[DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN])
+        failed = Delivery.objects.filter(state=Delivery.State.FAILED)
+        for name, words, labels, rows in [
+            (
+                "recent_messages",
+                "Stored in the last 15 minutes",
+                "direction",
+                recent.values_list("channel", "direction"),
+            ),
+            (
+                "recent_failed_replies",
+                "Of those, replies that failed or are in doubt",
+                "status",
+                troubled.values_list("channel", "delivery_status"),
+            ),
+            (
+                "failed_deliveries",
+                "Webhooks that are stored but could not be processed",
+                "",
+                failed.values_list("channel"),
+            ),
+        ]:
+            yield _gauge(name, words, f"channel {labels}", rows.annotate(Count("pk")))
+        channels = [
+            (each.pk, each.provider, each.organization_id, bool(each.problem))
+            for each in Channel.objects.all()
+        ]
+        yield _gauge(
+            "channel_problem",
+            "1 while a channel cannot receive or send",
+            "channel provider organization",
+            channels,
+        )
+        with connection.cursor() as cursor:
+            due, workers = cursor.execute(_DUE_JOBS).fetchall(), cursor.execute(_WORKERS).fetchall()
+        yield _gauge("queue_jobs", "Jobs that are due", "task", [(task, count) for task, count, _age in due])
+        yield _gauge(
+            "queue_age_seconds",
+            "How long the oldest of them has waited",
+            "",
+            [(max((age for *_, age in due), default=0),)],
+        )
+        yield _gauge("workers", "Workers heard from in the last 30 seconds", "", workers)
+
+
+def _gauge(name: str, words: str, labels: str, rows: Iterable[tuple[Any, ...]]) -> Metric:
+    gauge = GaugeMetricFamily(f"conversas_{name}", words, labels=labels.split())
+    for *values, number in rows:
+        gauge.add_metric(values, float(number))
+    return gauge
