@@ -1,8 +1,9 @@
 """Loading rows by COPY."""
 
 import json
+import multiprocessing
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 import psycopg
 from django.conf import settings
 from django.db import models
+
+PARTS = 2
 
 
 def cell(value: Any) -> str:
@@ -31,7 +34,8 @@ class Table:
         ]
         self.columns = [*given, *(each.column for each in others)]
         self.ending = "".join("\t" + _default(each) for each in others) + "\n"
-        self.rows = tempfile.TemporaryFile("w+")  # noqa: SIM115 - closed once it is loaded
+        self.parts = [tempfile.TemporaryFile("w+") for _ in range(PARTS)]  # noqa: SIM115 - closed once loaded
+        self.rows = self.parts[0]
 
     def add(self, *values: Any) -> None:
         self.rows.write(
@@ -39,16 +43,38 @@ class Table:
         )
 
     def load(self) -> None:
-        with self.rows, _connect() as database, _without_indexes(database, self.name):
-            self.rows.seek(0)
-            with database.cursor().copy(
+        with (
+            _connect() as database,
+            _without_indexes(database, self.name),
+            database.cursor().copy(
                 f"COPY {self.name} ({', '.join(map(str, self.columns))}) FROM STDIN"
-            ) as copy:
-                while block := self.rows.read(1 << 20):
-                    copy.write(block)
+            ) as copy,
+        ):
+            for part in self.parts:
+                with part:
+                    part.seek(0)
+                    while block := part.buffer.read(1 << 20):
+                        copy.write(block)
 
 
-def load_all(tables: list[Table]) -> None:
+def fill_and_load(tables: list[Table], add_rows: Callable[[int], None]) -> None:
+    """`add_rows` runs once for each part, in a process of its own."""
+
+    def fill(part: int) -> None:
+        for table in tables:
+            table.rows = table.parts[part]
+        add_rows(part)
+        for table in tables:
+            table.rows.flush()
+
+    processes = [
+        multiprocessing.get_context("fork").Process(target=fill, args=[part]) for part in range(PARTS)
+    ]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+        assert process.exitcode == 0
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(Table.load, tables))
     _run("VACUUM ANALYZE")

@@ -11,8 +11,7 @@ from django.utils import timezone
 
 from accounts.models import Agent, Membership, Role, User
 from benchmarks import vocabulary
-from benchmarks.copying import Table, array, load_all
-from channels_app.canonical import Provider
+from benchmarks.copying import PARTS, Table, array, fill_and_load
 from channels_app.models import Channel, Delivery
 from conversations.models import Conversation, Spell, Tag
 from core import fulltext
@@ -60,7 +59,7 @@ class Tenant:
                 mode=Channel.Mode.SIMULATED,
             ).pk
             for agent in self.agents
-            for provider in Provider.values
+            for provider in (*PROVIDER_SHARES, RARE_PROVIDER)
         }
 
 
@@ -113,7 +112,7 @@ class Builder:
         self.threads = Table(
             Conversation,
             shared + "id lead_id agent_id state priority tags assignee_id needs_person in_spell waiting_since"
-            " ai_answered_last version top_item_id last_message_id last_message_at last_provider providers routes",
+            " ai_answered_last version top_item_id last_message_id last_message_at last_provider providers routes mentioned",
         )
         self.spells = Table(
             Spell,
@@ -122,11 +121,14 @@ class Builder:
         )
 
     def build(self) -> None:
-        for number in range(self.count):
+        fill_and_load([table for table in vars(self).values() if isinstance(table, Table)], self.add_part)
+
+    def add_part(self, part: int) -> None:
+        self.chance.seed(part)
+        for number in range(self.count * part // PARTS, self.count * (part + 1) // PARTS):
             thread = self.plan(number)
             identifier = self.add_contact(thread)
             self.add_thread(thread, identifier, self.add_messages(thread, identifier))
-        load_all([table for table in vars(self).values() if isinstance(table, Table)])
 
     def plan(self, number: int) -> Thread:
         chance, age = self.chance, 1 - number / self.count
@@ -176,7 +178,14 @@ class Builder:
         self.leads.add(organization, at, lead_id, lead.name, thread.tenant.stage.pk, search)
         own = thread.id("ident"), lead_id, kind, identifier.value, identifier.key, identifier.address
         self.identifiers.add(organization, at, *own)
-        after = {"name": lead.name, "attributes": {}, "identifiers": [identifier.as_json()]}
+        stored = identifier.as_json() | {"id": own[0], "address": identifier.address, "createdAt": at}
+        after: dict[str, Any] = {
+            "name": lead.name,
+            "contactPhone": "",
+            "attributes": {},
+            "stageId": thread.tenant.stage.pk,
+        }
+        after |= {"blocked": False, "mergedIntoId": None, "identifiers": [stored]}
         actor = {"type": "channel", "id": thread.channel}
         self.history.add(organization, at, thread.id("hist"), lead_id, "created", actor, {}, after)
         return identifier
@@ -232,12 +241,14 @@ class Builder:
             "inboundAt": moment,
             "order": [moment, thread.provider, last_id],
         }
+        mentioned = [chance.choice(thread.tenant.team).pk] * (chance.random() < (0.6 if is_open else 0.1))
         self.threads.add(
             *(*born, thread.id("conv"), thread.id("lead"), thread.agent, thread.state),
             *("urgent" if chance.random() < 0.02 else "normal", array(thread.tags)),
             *(operator if chance.random() < 0.7 else None, waits and chance.random() < 0.3, is_open),
             *(last_at if waits else None, is_open and last_author == "AGENT", thread.length),
             *(last_id, last_id, last_at, thread.provider, array([thread.provider]), json.dumps([route])),
+            array(mentioned),
         )
         answered_at, by_ai = thread.time(1) if last else None, chance.random() < 0.5
         self.spells.add(
@@ -247,5 +258,5 @@ class Builder:
             chance.choice([3, 4, 5, 5]) if chance.random() < 0.2 else None,
         )
         self.deliveries.add(*born, thread.id("dlv"), thread.channel, "processed", json.dumps(route))
-        if chance.random() < (0.6 if is_open else 0.1):
-            self.mentions.add(*born, thread.id("msg"), chance.choice(thread.tenant.team).pk)
+        for user in mentioned:
+            self.mentions.add(*born, thread.id("msg"), user)

@@ -18,6 +18,7 @@ from benchmarks import dataset
 from conversations.listing import ConversationFilter, live_conversations
 from conversations.models import Conversation
 from core import limits, schema
+from core.paging import cut_page
 from crm.models import ContactIdentifier
 from inbox.filters import VIEWS
 from timeline.models import Item
@@ -85,12 +86,10 @@ def _facts(organization: Organization, owner: User) -> dict[str, Any]:
 
 def _first_and_deep_page(caller: Caller, query: str) -> list[str]:
     """A list with fewer pages gives its last full one."""
-    cursors = [""]
-    while len(cursors) <= DEEP_PAGE:
-        page = ConversationFilter(QueryDict(f"{query}&cursor={cursors[-1]}"), caller).page()
-        if len(page.items) < limits.DEFAULT_PAGE_ROWS and len(cursors) > 1:
-            break
-        cursors.append(page.next_cursor or "")
-        if page.next_cursor is None:
-            break
-    return [query, f"{query}&cursor={cursors[-2]}"]
+    listing = ConversationFilter(QueryDict(query), caller)
+    size, rows = limits.DEFAULT_PAGE_ROWS, listing.ordered().only("last_message_at", "waiting_since")
+    skipped = (min(rows[: DEEP_PAGE * size].count() // size, DEEP_PAGE) - 1) * size
+    if skipped <= 0:
+        return [query, query]
+    cursor = cut_page(list(rows[skipped - 1 : skipped + 1]), listing.time_field, 1).next_cursor
+    return [query, f"{query}&cursor={cursor}"]

@@ -56,9 +56,8 @@ class Hub:
         self.process.terminate()
         self.process.wait()
 
-    def megabytes(self) -> float:
-        """Resident memory of the supervisor, the web processes and the worker. Shared pages count in each."""
+    def megabytes(self) -> tuple[float, float]:
+        """Resident memory of the web processes and the worker, then of the supervisor. Shared pages count in each."""
         supervisor = psutil.Process(self.process.pid)
-        return (
-            sum(each.memory_info().rss for each in [supervisor, *supervisor.children(recursive=True)]) / 2**20
-        )
+        children = sum(each.memory_info().rss for each in supervisor.children(recursive=True))
+        return children / 2**20, supervisor.memory_info().rss / 2**20

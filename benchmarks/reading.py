@@ -21,7 +21,7 @@ _ADMIN_LISTS = [
     "crm/leadmerge",
     "crm/leadhistory",
     "conversations/conversation",
-    "timeline/item",
+    "timeline/message",
     "channels_app/delivery",
 ]
 

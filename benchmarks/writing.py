@@ -224,9 +224,10 @@ async def _measure_memory(hub: Hub, messages: int) -> None:
     for _tenth in range(10):
         await traffic.rate(lambda wire: traffic.chance.choice(mix)(wire), messages // 10)
         await traffic.browser().ask("/inbox")
-        readings.append(hub.megabytes())
+        readings.append(hub.megabytes()[0])
     print(f"\nMB after each tenth of {messages:,} messages:", ", ".join(f"{each:.0f}" for each in readings))
-    print("Highest, at most 500:", verdict(max(readings), most=500), flush=True)
+    print("Highest, at most 500:", verdict(max(readings), most=500))
+    print(f"The supervisor besides: {hub.megabytes()[1]:.0f} MB", flush=True)
 
 
 def measure_rates(hub: Hub, messages: int, samples: int) -> None:

@@ -1,8 +1,10 @@
 """Django's WSGI handler behind an ASGI server. Django's own ASGI handler is about half as fast."""
 
+import gc
 import multiprocessing
 import os
 import threading
+from importlib import import_module
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
@@ -13,6 +15,10 @@ from core import stream
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
+import_module(settings.ROOT_URLCONF)
+# All that is loaded by now lasts. Collections that looked through it would pause a request for a tenth of a second.
+gc.freeze()
+gc.set_threshold(10_000)
 
 
 def _end_with(parent: multiprocessing.process.BaseProcess) -> None:

@@ -133,7 +133,15 @@ DATABASES = {
         # No pool: the threads are few and fixed, and a pool's waiting makes an outage look like a hang.
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10, **_connection},
+        "OPTIONS": {
+            "connect_timeout": 3,
+            "tcp_user_timeout": 10_000,
+            "keepalives_idle": 10,
+            # With less memory, a search for two common words reads tens of thousands of rows again.
+            "options": "-c jit=off -c random_page_cost=1.1 -c work_mem=32MB",
+            "prepare_threshold": 2,  # Takes effect only in `core.precompiled`.
+            **_connection,
+        },
     }
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

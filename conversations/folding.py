@@ -14,7 +14,7 @@ from conversations.standing import combine_standing, restore_standing, wake_quie
 from conversations.threads import advance_last_message, lock_thread, lock_threads, recompute_summary
 from crm.identifiers import Identifier
 from crm.models import ContactIdentifier, Lead, LeadMerge
-from timeline.models import UNREAD, Item, ItemType, came_through
+from timeline.models import UNREAD, Item, ItemType, Mention, came_through
 
 
 def fold_threads(merge: LeadMerge) -> None:
@@ -148,6 +148,9 @@ def _move(source: Conversation, target: Conversation, items: QuerySet[Item]) -> 
         """,
         [target.pk, target.version],
     )
+    for thread in (source, target) if source.mentioned else ():
+        mentions = Mention.objects.filter(item__conversation=thread)
+        thread.mentioned = sorted(set(mentions.values_list("user", flat=True)))
 
 
 def _for_each(items: QuerySet[Item], statement: str, parameters: list[Any]) -> int:

@@ -21,8 +21,8 @@ from conversations.tags import known_tags, tagged
 from core import limits
 from core.errors import Invalid, NotFound
 from core.ids import ID_PATTERN
-from core.paging import Page, among, cut_page, newest_first, oldest_first
-from timeline.models import UNREAD, Item, Mention
+from core.paging import Page, cut_page, newest_first, oldest_first
+from timeline.models import UNREAD, Item
 
 
 class ChoicesFilter(django_filters.BaseCSVFilter, django_filters.ChoiceFilter):
@@ -95,8 +95,7 @@ class ConversationFilter(django_filters.FilterSet):
         return rows.filter(assignee=None if given == "none" else self.member("assignee", given))
 
     def filter_mentioned(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
-        mentions = Mention.objects.filter(user=self.member("mentioned", given))
-        return rows.filter(among("id", mentions.values("item__conversation")))
+        return rows.filter(mentioned__contains=[self.member("mentioned", given).pk])
 
     def filter_waiting(self, rows: QuerySet[Conversation], name: str, given: bool) -> QuerySet[Conversation]:
         return rows.filter(waiting_since__isnull=not given)
@@ -123,8 +122,8 @@ class ConversationFilter(django_filters.FilterSet):
         """From the cursor on, and before any search."""
         for name, problems in self.errors.items():
             raise Invalid(f"{name}: {' '.join(problems)}", field=name)
-        order = oldest_first if self._time_field == "waiting_since" else newest_first
-        return order(self.qs, self._time_field, self.form.cleaned_data["cursor"])
+        order = oldest_first if self.time_field == "waiting_since" else newest_first
+        return order(self.qs, self.time_field, self.form.cleaned_data["cursor"])
 
     def page(self, only: list[str] | None = None) -> Page[Conversation]:
         """After a search, `hits` has the messages that matched."""
@@ -134,10 +133,10 @@ class ConversationFilter(django_filters.FilterSet):
         if wanted["search"]:
             self.hits = search_threads(self.organization, rows, wanted["search"], limit + 1)
             rows = rows.filter(pk__in=list(self.hits))
-        return cut_page(list(with_summary(rows)[: limit + 1]), self._time_field, limit)
+        return cut_page(list(with_summary(rows)[: limit + 1]), self.time_field, limit)
 
     @property
-    def _time_field(self) -> str:
+    def time_field(self) -> str:
         return "waiting_since" if self.form.cleaned_data["awaitingReply"] else "last_message_at"
 
 

@@ -57,6 +57,8 @@ class Conversation(TenantModel):
     priority = models.CharField(max_length=8, choices=Priority, default=Priority.NORMAL)
     assignee = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
     participants = ArrayField(models.CharField(max_length=40), default=list)
+    # Members whom its notes name. Found through the notes, the Mentions view would read every mention ever made.
+    mentioned = ArrayField(models.CharField(max_length=40), default=list)
     tags = ArrayField(models.TextField(), default=list)
     needs_person = models.BooleanField(default=False)
     ai_pause = models.CharField(max_length=8, choices=Pause, blank=True)
@@ -138,7 +140,15 @@ class Conversation(TenantModel):
             models.Index(
                 fields=["organization", "last_message_at", "id"], condition=WITH_AI, name="thread_with_ai"
             ),
+            models.Index(fields=["agent", "last_message_at", "id"], name="thread_by_agent"),
+            models.Index(
+                fields=["organization", "priority", "last_message_at", "id"],
+                condition=~Q(priority=Priority.NORMAL),
+                name="thread_by_priority",
+            ),
             GinIndex(fields=["tags"], condition=~Q(tags=[]), name="thread_by_tag"),
+            GinIndex(fields=["mentioned"], name="thread_by_mention"),
+            GinIndex(fields=["providers"], name="thread_by_provider"),
         ]
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from channels_app.canonical import CanonicalMessage, Direction
 from channels_app.models import Channel
 from conversations.models import Tombstone
 from core.encryption import keyed_hashes
+from core.precompiled import insert_row, planned_once
 from core.transactions import digest, lock
 from crm.identifiers import Identifier, normalise_all
 from crm.leads import lock_usable
@@ -31,7 +32,7 @@ def lock_key(channel: Channel, external_id: str, *, any_channel_of_agent: bool =
     """Until the transaction ends, no other copy of this message and no update to it can get in."""
     key = digest(channel.provider, external_id)
     lock(channel.organization_id, key.hex)
-    with connection.cursor() as cursor:
+    with planned_once(), connection.cursor() as cursor:
         cursor.execute(
             """
             SELECT (SELECT item_id FROM timeline_origin JOIN channels_app_channel c ON c.id = channel_id
@@ -56,7 +57,7 @@ def lock_key(channel: Channel, external_id: str, *, any_channel_of_agent: bool =
 def record_origin(
     item: Item, state: KeyState, *, payload: Any = None, delivery_id: str | None = None
 ) -> None:
-    Origin.objects.create(
+    origin = Origin(
         organization_id=item.organization_id,
         item=item,
         channel_id=item.channel_id or "",
@@ -64,6 +65,7 @@ def record_origin(
         payload=payload,
         delivery_id=delivery_id,
     )
+    insert_row(origin)
 
 
 def is_erased_history(channel: Channel, message: CanonicalMessage, *, by_provider: bool) -> bool:

@@ -117,6 +117,7 @@ def write_reply(
         _complete_quote(caller, conversation, item, part, index) for index, part in enumerate(item.parts)
     ]
     mentioned = [] if item.is_public_message else find_mentions(caller.organization, item)
+    conversation.mentioned = sorted({*conversation.mentioned, *(user.pk for user in mentioned)})
     item.place()
     item.index_words()
     log = EventLog(conversation, party_of(caller))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
-from django.db.models import BooleanField, QuerySet
+from django.db.models import BooleanField, F, QuerySet
 from django.db.models.expressions import RawSQL
 
 from accounts.models import Organization
@@ -21,9 +21,9 @@ Hits = dict[str, str | None]
 
 SAMPLED_THREADS = 200
 _SAMPLED_MESSAGES = 20
-# Below this share of the sample, the index is the quicker way.
-_COMMON = 0.025
-_MOST_WALKED = 4000
+# Where fewer threads than this match, the index is the quicker way.
+_COMMON = 0.01
+_MOST_LOOKED_UP = 2000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ _MESSAGES = _Source(
                         ORDER BY position DESC, provider DESC, id DESC LIMIT %(depth)s) newest
         WHERE ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
     """,
-    "SELECT conversation_id, max(id) FROM timeline_item WHERE search @@ %s::tsquery GROUP BY 1",
+    "SELECT conversation_id, max(id) FROM timeline_item"
+    " WHERE search @@ %s::tsquery AND conversation_id IS NOT NULL GROUP BY 1",
     "id",
 )
 
@@ -68,8 +69,8 @@ def search_threads(
     )
     hits: Hits = {}
     for source, query in ((_LEADS, lead_query(organization, text)), (_MESSAGES, in_message)):
-        is_common = len(_look(source, query, sample, count, _SAMPLED_MESSAGES)) >= _COMMON * len(sample)
-        found = _walk(source, query, ordered, sample, count) if is_common else None
+        may_be_common = _look(source, query, sample, 1, _SAMPLED_MESSAGES)
+        found = _walk(source, query, ordered, sample, count) if may_be_common else None
         hits |= _through_index(source, query, ordered, count) if found is None else found
     return hits
 
@@ -85,7 +86,7 @@ def _walk(
         walked += len(batch)
         if len(found) == count:
             break
-        if walked >= _MOST_WALKED:
+        if len(found) + 1 < _COMMON * walked:
             return None
         batch = _threads(ordered, walked, 2 * walked)
     return found
@@ -104,15 +105,23 @@ def _look(source: _Source, query: str, batch: list[Any], count: int, depth: int 
 
 
 def _through_index(source: _Source, query: str, ordered: QuerySet[Conversation], count: int) -> Hits:
-    # Through an array, or the LIMIT would tempt PostgreSQL to walk the threads after all.
-    named = RawSQL(
-        f"conversations_conversation.{source.column} = ANY(ARRAY(SELECT key FROM hits))", [], BooleanField()
+    """Looks a few matches up one by one. Of many, a page is found sooner by walking the list and ticking them off."""
+    key = f"conversations_conversation.{source.column}"
+    many = f"(SELECT count(*) FROM hits) > {_MOST_LOOKED_UP}"
+    # Through an array and an object, so that PostgreSQL has no other plan to be tempted by.
+    ways = [
+        f"NOT {many} AND {key} = ANY(ARRAY(SELECT key FROM hits))",
+        f"{many} AND (SELECT jsonb_object_agg(key, 0) FROM hits) ? {key}",
+    ]
+    few_page, many_page = (
+        ordered.filter(RawSQL(way, [], BooleanField())).values("id", key=F(source.column))[:count]
+        for way in ways
     )
-    page, parameters = ordered.filter(named).values("id", "lead_id")[:count].query.sql_with_params()
+    page, parameters = few_page.union(many_page, all=True).query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(
             f"WITH hits (key, hit) AS MATERIALIZED ({source.index})"
-            f" SELECT page.id, hit FROM ({page}) page JOIN hits ON key = page.{source.column}",
+            f" SELECT thread, hit FROM ({page}) page (thread, key) JOIN hits USING (key)",
             [query, *parameters],
         )
         return dict(cursor.fetchall())

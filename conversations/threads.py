@@ -6,6 +6,7 @@ Every writer locks in one order: message key, identifiers, leads, conversations,
 from collections.abc import Iterable
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
@@ -16,6 +17,7 @@ from conversations.routes import remember_route
 from core import live
 from core.errors import Forbidden, NotFound
 from core.ids import new_id
+from core.precompiled import insert_row, precompiled, update_row
 from core.transactions import StartOver, digest
 from crm.identifiers import IdentifierType
 from crm.models import Lead
@@ -67,16 +69,20 @@ def check_agent(caller: Caller, conversation: Conversation) -> None:
 
 def lock_thread(lead: Lead, agent_id: str) -> Conversation:
     """Makes it on first need. The caller holds the lead's lock, so nobody else can."""
-    thread = {
-        "organization_id": lead.organization_id,
-        "lead": lead,
-        "agent_id": agent_id,
-        "merged_into": None,
-    }
-    found = list(Conversation.objects.select_for_update(no_key=True).filter(**thread))
-    conversation = found[0] if found else Conversation.objects.create(**thread)
+    found = _locked_thread(lead.organization_id, lead.pk, agent_id)
+    conversation = (
+        found[0]
+        if found
+        else Conversation.objects.create(organization_id=lead.organization_id, lead=lead, agent_id=agent_id)
+    )
     conversation.lead, conversation.organization = lead, lead.organization
     return conversation
+
+
+@precompiled
+def _locked_thread(organization_id: str, lead_id: str, agent_id: str) -> QuerySet[Conversation]:
+    threads = Conversation.objects.select_for_update(no_key=True)
+    return threads.filter(organization=organization_id, lead=lead_id, agent=agent_id, merged_into=None)
 
 
 def lock_threads(*lead_ids: str) -> list[Conversation]:
@@ -105,9 +111,10 @@ def add_items(conversation: Conversation, *items: Item) -> None:
         # WhatsApp stamps whole seconds, so ties are common and the id must break them by arrival.
         item.id = new_id("msg", after=conversation.top_item_id)
         enter(conversation, item)
-    Item.objects.bulk_create(items)
+        insert_row(item)
     _hint_visitors(items)
-    conversation.save()
+    update_row(conversation)
+    live.hint(conversation.organization_id, conversation.pk)
 
 
 def enter(conversation: Conversation, item: Item) -> None:

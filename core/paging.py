@@ -69,7 +69,7 @@ def _row(*values: Any) -> Func:
     return Func(*values, function="ROW", output_field=Field())
 
 
-class _EqualsAny(Lookup):
+class EqualsAny(Lookup):
     lookup_name = "equals_any"
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
@@ -80,4 +80,4 @@ class _EqualsAny(Lookup):
 
 def among(field: str, values: QuerySet[Any, Any]) -> Q:
     """As `IN`, but through an array, which PostgreSQL must work out first."""
-    return Q(_EqualsAny(F(field), ArraySubquery(values)))
+    return Q(EqualsAny(F(field), ArraySubquery(values)))

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from psycopg.errors import DeadlockDetected
 
 from core.errors import Unavailable
+from core.precompiled import planned_once
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -56,5 +57,5 @@ def lock_number(*parts: str) -> int:
 
 def lock(*parts: str) -> None:
     """Holds a named lock until the transaction ends."""
-    with connection.cursor() as cursor:
+    with planned_once(), connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock_number(*parts)])

@@ -6,6 +6,7 @@ from django.db import connection
 
 from accounts.callers import access
 from accounts.models import Organization
+from core.precompiled import planned_once
 from core.transactions import StartOver, lock_number
 from crm.identifiers import Identifier
 from crm.models import ContactIdentifier, Lead
@@ -26,7 +27,7 @@ def lock_usable(organization_id: str, identifiers: Sequence[Identifier]) -> list
     if not identifiers:
         return []
     keys = [identifier.key for identifier in identifiers]
-    with connection.cursor() as cursor:
+    with planned_once(), connection.cursor() as cursor:
         cursor.execute(
             """
             SELECT (SELECT count(pg_advisory_xact_lock(number)) FROM unnest(%s::bigint[]) AS number),

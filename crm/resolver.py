@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import F, QuerySet, Value
 
 from accounts.models import Organization
+from core.paging import EqualsAny
+from core.precompiled import precompiled
 from core.transactions import StartOver
 from crm import history
 from crm.creation import add_identifiers, create_lead, storable
@@ -93,18 +98,17 @@ def find_or_link_lead_by_contact(
 
 def _lock_holders(organization: Organization, identifiers: list[Identifier]) -> list[ContactIdentifier]:
     """The stored rows for these identifiers, claims included, each with its lead locked."""
-    rows = list(
-        ContactIdentifier.objects.filter(
-            organization=organization, key__in=[each.key for each in identifiers]
-        )
-        .select_related("lead")
-        .select_for_update(of=["lead"], no_key=True)
-        .order_by("lead_id")
-    )
+    rows = _locked_holders(organization.pk, [each.key for each in identifiers])
     # A merge that we waited for has moved the identifiers on to the surviving lead.
     if any(row.lead.merged_into_id for row in rows):
         raise StartOver
     return rows
+
+
+@precompiled
+def _locked_holders(organization_id: str, keys: Any) -> QuerySet[ContactIdentifier]:
+    rows = ContactIdentifier.objects.filter(EqualsAny(F("key"), Value(keys)), organization=organization_id)
+    return rows.select_related("lead").select_for_update(of=["lead"], no_key=True).order_by("lead_id")
 
 
 def _link(

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
@@ -15,6 +15,7 @@ from accounts.models import Organization
 from conversations.models import Conversation
 from core.errors import Conflict
 from core.jobs import enqueue
+from core.precompiled import precompiled
 from integrations.models import Call, Subscription, Topic
 from timeline.models import Item
 
@@ -28,8 +29,12 @@ _LANES = 4
 
 
 def subscribers(organization_id: str, agent_id: str | None = None) -> list[Subscription]:
-    active = Subscription.objects.filter(organization=organization_id, is_active=True)
-    return list(active.filter(Q(agent=None) | Q(agent=agent_id)) if agent_id else active)
+    return [each for each in _active(organization_id) if not agent_id or each.agent_id in (None, agent_id)]
+
+
+@precompiled
+def _active(organization_id: str) -> QuerySet[Subscription]:
+    return Subscription.objects.filter(organization=organization_id, is_active=True)
 
 
 def publish(

@@ -100,8 +100,13 @@ def test_foreign_ids_in_filters_and_cursors(shop, rival):
     refused(shop.api.post(f"{ours.url}/mark-read", {"upTo": theirs.message}), 404, "upTo")
 
 
-@pytest.mark.parametrize(("sampled", "common"), [(1, 0), (200, 2)], ids=["walking", "by index"])
-def test_search(shop, rival, monkeypatch, sampled, common):
+@pytest.mark.parametrize(
+    ("sampled", "common", "few"),
+    [(1, 0, 9), (200, 9, 9), (200, 9, 0)],
+    ids=["walking", "few in the index", "many"],
+)
+def test_search(shop, rival, monkeypatch, sampled, common, few):
+    monkeypatch.setattr(search, "_MOST_LOOKED_UP", few)
     monkeypatch.setattr(search, "SAMPLED_THREADS", sampled)
     monkeypatch.setattr(search, "_COMMON", common)
     rival.ingest("Coração partido", name="João")

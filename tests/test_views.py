@@ -90,3 +90,12 @@ def test_search_hit_opens_the_thread_at_an_old_message(shop):
     assert f'id="{old.message}"' not in browser.get(address).text
     page = browser.get(f"{address}&at={old.message}", headers={"HX-Request": "true"}).text
     assert 'class="hit"' in page and "<mark>poltrona</mark>" in page
+
+
+def test_mention_follows_its_note_through_a_merge_and_back(shop):
+    ana, bo = shop.ingest(by="ana@a.example"), shop.ingest(by="bo@a.example")
+    shop.reply(bo.thread, "@Rafa look", visibility="private")
+    merge = shop.merge(ana.lead, bo.lead)
+    assert [each["id"] for each in shop.threads(mentioned=shop.owner.pk)] == [ana.thread]
+    shop.undo(merge)
+    assert [each["id"] for each in shop.threads(mentioned=shop.owner.pk)] == [bo.thread]

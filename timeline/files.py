@@ -107,7 +107,8 @@ def adopt_uploads(
 def save_attachments(item: Item, attachments: list[Attachment]) -> None:
     for attachment in attachments:
         attachment.item = item
-    Attachment.objects.bulk_create(attachments)
+    if attachments:
+        Attachment.objects.bulk_create(attachments)
 
 
 def content_type_of(attachments: list[Attachment]) -> ContentType:

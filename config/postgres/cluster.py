@@ -115,7 +115,7 @@ class Cluster:
     def _launch(self, programs: Path) -> None:
         options = [
             *("-c", "listen_addresses=", "-p", "5432", "-k", str(self.socket_folder)),
-            *("-c", "fsync=on", "-c", "jit=off", "-c", "random_page_cost=1.1", "-c", "max_connections=200"),
+            *("-c", "fsync=on", "-c", "shared_buffers=256MB", "-c", "max_connections=200"),
             # Otherwise a failed statement would put message text in the log.
             *(
                 "-c",

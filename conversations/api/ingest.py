@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Exists
+from django.db.models import QuerySet
 from django_scopes import scope
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -19,6 +19,7 @@ from core.api.fields import Choice, Flag, Id, MessageText, Text, Time
 from core.api.plumbing import validated
 from core.errors import Invalid, NotFound
 from core.payloads import redact_credentials
+from core.precompiled import precompiled
 from crm.identifiers import Identifier, IdentifierType
 from crm.models import Pipeline
 from timeline.parts import PartsField
@@ -72,6 +73,10 @@ class IngestedSerializer(serializers.Serializer):
     leadId = serializers.CharField(source="lead_id", allow_null=True)
 
 
+# Shared, since building their fields would take a tenth of each request.
+_INGEST, _INGESTED = IngestSerializer(), IngestedSerializer()
+
+
 class IngestView(InternalView):
     @extend_schema(
         summary="Record a message",
@@ -79,7 +84,7 @@ class IngestView(InternalView):
         responses={201: IngestedSerializer, 200: IngestedSerializer},
     )
     def post(self, request: Request) -> Response:
-        data = validated(IngestSerializer, request.data)
+        data = validated(_INGEST, request.data)
         with scope(organization=data["organizationId"]):
             channel = _find_channel(data) or _make_channel(data)
             result = ingest_message(
@@ -88,19 +93,28 @@ class IngestView(InternalView):
                 pipeline_id=data["pipelineId"],
                 any_channel_of_agent=data["message"]["channelId"] is None,
             )
-        return Response(IngestedSerializer(result).data, status=201 if result.created else 200)
+        return Response(_INGESTED.to_representation(result), status=201 if result.created else 200)
 
 
 def _find_channel(data: dict[str, Any]) -> Channel | None:
-    """Checks all of the request's ids in one query."""
     message = data["message"]
-    channels = Channel.objects.filter(
-        organization=data["organizationId"], agent=data["agentId"], provider=message["provider"]
-    )
-    if data["pipelineId"]:
-        channels = channels.filter(Exists(Pipeline.objects.filter(pk=data["pipelineId"])))
-    named = {"pk": message["channelId"]} if message["channelId"] else {"mode": Channel.Mode.RECEIVE_ONLY}
-    return channels.filter(**named).select_related("organization").first()
+    found = _channels(data["organizationId"], data["agentId"], message["provider"])
+    if data["pipelineId"] and not _pipelines(data["organizationId"], data["pipelineId"]):
+        return None
+    if message["channelId"]:
+        return next((each for each in found if each.pk == message["channelId"]), None)
+    return next((each for each in found if each.mode == Channel.Mode.RECEIVE_ONLY), None)
+
+
+@precompiled
+def _channels(organization_id: str, agent_id: str, provider: str) -> QuerySet[Channel]:
+    channels = Channel.objects.filter(organization=organization_id, agent=agent_id, provider=provider)
+    return channels.select_related("organization")
+
+
+@precompiled
+def _pipelines(organization_id: str, pipeline_id: str) -> QuerySet[Pipeline]:
+    return Pipeline.objects.filter(organization=organization_id, pk=pipeline_id)
 
 
 def _make_channel(data: dict[str, Any]) -> Channel:

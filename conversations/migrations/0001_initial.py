@@ -50,6 +50,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "mentioned",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=40), default=list, size=None
+                    ),
+                ),
+                (
                     "tags",
                     django.contrib.postgres.fields.ArrayField(
                         base_field=models.TextField(), default=list, size=None

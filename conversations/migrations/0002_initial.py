@@ -416,9 +416,29 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="conversation",
+            index=models.Index(fields=["agent", "last_message_at", "id"], name="thread_by_agent"),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("priority", "normal"), _negated=True),
+                fields=["organization", "priority", "last_message_at", "id"],
+                name="thread_by_priority",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
             index=django.contrib.postgres.indexes.GinIndex(
                 condition=models.Q(("tags", []), _negated=True), fields=["tags"], name="thread_by_tag"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=django.contrib.postgres.indexes.GinIndex(fields=["mentioned"], name="thread_by_mention"),
+        ),
+        migrations.AddIndex(
+            model_name="conversation",
+            index=django.contrib.postgres.indexes.GinIndex(fields=["providers"], name="thread_by_provider"),
         ),
         migrations.AddConstraint(
             model_name="conversation",
