@@ -25,7 +25,7 @@ from config.postgres.cluster import NAME, Cluster
 
 VICTIMS = ["web", "worker", "postgres", "serve"]
 # It only ends a run that would hang.
-_PATIENCE_SECONDS = 240
+_PATIENCE_SECONDS = 180
 _UNFINISHED = """
     SELECT (SELECT count(*) FROM procrastinate_jobs WHERE NOT args ? 'timestamp')
         + (SELECT count(*) FROM channels_app_delivery WHERE state <> 'processed')
@@ -97,7 +97,7 @@ class Run:
 
     def reply(self) -> None:
         text, path = uuid.uuid4().hex, f"/api/conversations/{random.choice(self.threads)}/messages"
-        if self.post(path, {"text": text}, **{"Idempotency-Key": text}):
+        if self.post(path, {"text": text, "authorType": "OPERATOR"}, **{"Idempotency-Key": text}):
             self.replies.append(text)
 
     def keep_doing(self, work: Callable[[], None], pause: float) -> threading.Thread:
@@ -167,6 +167,7 @@ class Run:
             time.sleep(self.chance.uniform(0, 1))
             self.kill(victim)
             recovered = recovered and self.is_working()
+            print(f"{time.strftime('%T')} killed {victim}; working again: {recovered}", file=sys.stderr)
         self.stopping.set()
         for thread in traffic:
             thread.join()
@@ -212,7 +213,7 @@ def main() -> None:
             result = Run(hub, options.seed).go(options.kills)
         print(json.dumps(result, indent=1))
         if any(result["faults"].values()) or not result["recovered"]:
-            sys.exit(hub.log.read_text()[-20_000:])
+            sys.exit(hub.log.read_text()[-3000:])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ import psutil
 
 CONVERSAS = [sys.executable, "-m", "config"]
 ROOT = Path(__file__).parents[1]
-_OWN_SETTINGS = ("CONVERSAS_", "DJANGO_", "DATABASE_URL", "SECRET_KEY", "MCP_")
+# With these left in, a run could write to a real installation.
+_OWN_SETTINGS = ("DATABASE_URL", "SECRET_KEY", "MCP_", "CONVERSAS_S3", "CONVERSAS_PUBLIC")
 
 
 class Hub:

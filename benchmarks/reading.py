@@ -14,7 +14,6 @@ from benchmarks.wire import Wire
 
 # A case's addresses, which its samples go through in turn.
 Cases = dict[str, list[str]]
-_WARM_UPS = 2
 _PLAIN = "list: all"
 _ADMIN_LISTS = [
     "crm/lead",
@@ -95,14 +94,15 @@ async def _p95(cases: dict[tuple[Hub, str], list[str]], samples: int) -> dict[tu
         for is_api in (True, False)
     }
     times: dict[tuple[Hub, str], list[float]] = {case: [] for case in cases}
-    for turn in range(_WARM_UPS + samples):
+    warm_ups = samples // 20
+    for turn in range(warm_ups + samples):
         for (hub, name), paths in cases.items():
             path, started = paths[turn % len(paths)], time.perf_counter()
             await wires[hub, path.startswith("/api/")].ask(path)
             times[hub, name].append(1000 * (time.perf_counter() - started))
         for wire in wires.values():
-            wire.close()
-    return {case: percentile(taken[_WARM_UPS:], 95) for case, taken in times.items()}
+            wire.close()  # So that each web process gets its share.
+    return {case: percentile(taken[warm_ups:], 95) for case, taken in times.items()}
 
 
 def _scan_milliseconds(hub: Hub) -> float:

@@ -211,9 +211,8 @@ async def _measure_rates(hub: Hub, messages: int, samples: int) -> None:
     )
     async with traffic.streams(STREAMS):
         taken = await traffic.to_screen(samples)
-    print(
-        f"\nWebhook to screen, {STREAMS} streams open: median {percentile(taken, 50):.0f} ms, p95 {percentile(taken, 95):.0f} ms"
-    )
+    median, p95 = percentile(taken, 50), percentile(taken, 95)
+    print(f"\nWebhook to screen, {STREAMS} streams open: median {median:.0f} ms, p95 {p95:.0f} ms")
 
 
 async def _measure_memory(hub: Hub, messages: int) -> None:

@@ -11,6 +11,7 @@ from channels_app.health import note_error
 from channels_app.models import Channel, Delivery
 from core.jobs import backoff
 from core.payloads import REDACTED, clean_text
+from core.precompiled import insert_row
 
 # How long a process may work on a delivery before it is presumed dead.
 _LEASE = timedelta(seconds=30)
@@ -24,7 +25,7 @@ def record_delivery(channel: Channel, body: bytes, content_type: str, **facts: b
     for secret in channel.credentials.values():
         if len(secret) >= _SHORTEST_DISTINCT_SECRET:
             body = body.replace(secret.encode(), REDACTED.encode())
-    return Delivery.objects.create(
+    delivery = Delivery(
         organization_id=channel.organization_id,
         channel=channel,
         body=body,
@@ -32,6 +33,8 @@ def record_delivery(channel: Channel, body: bytes, content_type: str, **facts: b
         content_type=clean_text(content_type)[:200],
         retry_at=timezone.now() + _LEASE,
     )
+    insert_row(delivery)  # It sends the body as it is. The ORM would hold several copies of it in hex.
+    return delivery
 
 
 def settle_delivery(delivery: Delivery, state: Delivery.State, error: str = "") -> None:

@@ -10,6 +10,7 @@ from django.db import OperationalError, connections
 
 from config.data_folder import SetupError, data_folder
 from config.postgres.cluster import Cluster
+from core import live
 
 _HELP = {"help", "--help", "-h", "version", "--version"}
 
@@ -29,6 +30,7 @@ def main() -> None:
             if not only_asks and (cluster := managed_cluster()):
                 stack.enter_context(cluster.in_use())
             stack.callback(connections.close_all)
+            stack.callback(live.finish)
             execute_from_command_line(["conversas", *arguments])
     except SetupError as error:
         sys.exit(str(error))

@@ -11,6 +11,8 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import AlreadyEnqueued
 from procrastinate.jobs import Job
 
+from core.transactions import digest
+
 logger = logging.getLogger(__name__)
 
 
@@ -62,4 +64,5 @@ def enqueue_once(task: str, *, lock: str, waits_on: str = "", **ids: str | int) 
 
 
 def _queue(ids: dict[str, Any], waits_on: str | None) -> str:
-    return f"{ids.get('organization_id', '')}:{waits_on or ''}"
+    """Hashed, because the queue's name becomes that of a NOTIFY channel, which must be short."""
+    return ":".join(digest(name or "").hex[:16] for name in (ids.get("organization_id"), waits_on))

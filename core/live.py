@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from django.core import signing
-from django.db import Error, close_old_connections, connection, transaction
+from django.db import Error, close_old_connections, connection, connections, transaction
 
 logger = logging.getLogger(__name__)
 
@@ -60,3 +60,8 @@ def _send_soon() -> None:
             )
     except Error:
         logger.warning("A live hint was lost. Pages catch up when they next ask.")
+
+
+def finish() -> None:
+    """For a command, before it stops its database."""
+    _sender.submit(connections.close_all).result()

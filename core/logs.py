@@ -56,7 +56,8 @@ class JsonFormatter(logging.Formatter):
             "exception": _describe(record.exc_info[1]) if record.exc_info else None,
         }
         if isinstance(request := extra.get("request"), HttpRequest):
-            route = "/" + request.resolver_match.route if request.resolver_match else "?"
+            match = request.resolver_match
+            route = "?" if not match else match.view_name if "(" in match.route else f"/{match.route}"
             line["message"] = f"{request.method} {route}"
         if job := extra.get("job"):  # The queue's own sentence lists the job's arguments.
             line |= {"message": extra.get("action"), "task": job["task_name"], "jobId": job["id"]}

@@ -1,8 +1,10 @@
 """The health check, and the answers to requests that went wrong."""
 
+import logging
 import re
 from typing import Any
 
+import psycopg
 from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
@@ -16,6 +18,8 @@ from rest_framework.exceptions import ValidationError
 from core import schema
 from core.api.plumbing import as_refusal
 from core.errors import Forbidden, Invalid, NotFound, Refusal, Unavailable
+
+logger = logging.getLogger(__name__)
 
 _CHAT_ROUTE = re.compile(r"/widget/[^/]+/")
 _seen_migrated = False
@@ -46,7 +50,10 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, OperationalError | InterfaceError):
+        # Django and the job queue each wrap the driver's error in one of their own.
+        is_outage = isinstance(error.__cause__, psycopg.OperationalError | psycopg.InterfaceError)
+        if is_outage or isinstance(error, OperationalError | InterfaceError):
+            logger.warning("The database did not answer", exc_info=error)
             error = Unavailable(_("The database is not answering. Try again in a moment."))
         elif isinstance(error, ValidationError):
             error = as_refusal(error)

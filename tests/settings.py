@@ -18,5 +18,5 @@ if "CONVERSAS_TEST_DIR" not in os.environ:
 from config.settings import *  # noqa: F403
 
 offline.forbid_outside_calls()
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+PASSWORD_HASHERS = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]
 CONVERSAS_SENDS_MAIL = True

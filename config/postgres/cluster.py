@@ -30,6 +30,7 @@ _SOCKET_FILE = ".s.PGSQL.5432"
 # macOS allows fewer than Linux's 107.
 _LONGEST_SOCKET_PATH = 103
 _START_SECONDS = 120
+_LINGER_SECONDS = 30
 
 
 class Cluster:
@@ -92,7 +93,7 @@ class Cluster:
             programs = self._programs()
             if not self.cluster.exists():
                 self._create(programs)
-            self._launch(programs)
+            self._launch_patiently(programs)
         self._await_database()
 
     def _create(self, programs: Path) -> None:
@@ -111,6 +112,17 @@ class Cluster:
         ]
         self._run(programs / "initdb", *options, "--pgdata", draft)
         draft.rename(self.cluster)
+
+    def _launch_patiently(self, programs: Path) -> None:
+        """A server that was killed keeps its lock until the last of its processes is gone."""
+        deadline = time.monotonic() + _LINGER_SECONDS
+        while (self.cluster / "postmaster.pid").exists() and time.monotonic() < deadline:
+            with suppress(SetupError):
+                return self._launch(programs)
+            if self._is_running():
+                return None
+            time.sleep(0.5)
+        return self._launch(programs)
 
     def _launch(self, programs: Path) -> None:
         options = [

@@ -45,8 +45,10 @@ def serve(name, *options, port=None, **settings):
         "DJANGO_SETTINGS_MODULE": "tests.settings",
         "PYTHONPATH": str(ROOT),
     }
-    running = Server([sys.executable, "manage.py"], *options, env=env | settings, cwd=ROOT, port=port)
-    running.database = name
+    running = Server(
+        [sys.executable, "manage.py"], "--workers=1", *options, env=env | settings, cwd=ROOT, port=port
+    )
+    running.database, running.env = name, env | settings
     return running
 
 

@@ -1,16 +1,21 @@
 import asyncio
+import logging
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from django.core.management.base import BaseCommand
 from django.db import connection
 from procrastinate import App
 from procrastinate.contrib.django import app
+from procrastinate.exceptions import ConnectorException
 
 from config.supervisor import end_with_supervisor
 from core import schema
 from core.fair_queues import JOBS_AT_ONCE, FairJobManager
+
+logger = logging.getLogger(__name__)
 
 
 class Command(BaseCommand):
@@ -20,18 +25,30 @@ class Command(BaseCommand):
         end_with_supervisor(signal.SIGTERM)
         schema.migrate()
         connection.close()
-        with app.replace_connector(app.connector.get_worker_connector()) as worker_app:  # type: ignore[attr-defined]
+        with (
+            app.replace_connector(app.connector.get_worker_connector()) as worker_app,
+            suppress(asyncio.CancelledError),
+        ):  # type: ignore[attr-defined]
             asyncio.run(_work(worker_app))
 
 
 async def _work(app: App) -> None:
-    app.job_manager = FairJobManager(app.connector)
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, task.cancel)
     # asyncio's own pool is sized by the processor count, but these jobs mostly wait on the network.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(JOBS_AT_ONCE))
-    async with app.open_async():
-        await app.run_worker_async(
-            concurrency=JOBS_AT_ONCE,
-            delete_jobs="always",
-            fetch_job_polling_interval=1,
-            shutdown_graceful_timeout=15,
-        )
+    loop.set_default_executor(ThreadPoolExecutor(JOBS_AT_ONCE))
+    app.job_manager = FairJobManager(app.connector)
+    while not task.cancelling():
+        with suppress(ConnectorException):
+            async with app.open_async():
+                await app.run_worker_async(
+                    concurrency=JOBS_AT_ONCE,
+                    delete_jobs="always",
+                    fetch_job_polling_interval=1,
+                    shutdown_graceful_timeout=15,
+                    install_signal_handlers=False,
+                )
+        logger.warning("The worker lost the database, and starts again.")
+        await asyncio.sleep(1)

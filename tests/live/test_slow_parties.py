@@ -1,0 +1,37 @@
+import threading
+
+import pytest
+
+from core.fair_queues import JOBS_AT_ONCE, JOBS_PER_QUEUE
+from tests.support.business import Business
+from tests.support.server import eventually
+from tests.support.stand_in import Answer, Evolution
+
+pytestmark = pytest.mark.xdist_group("live")
+
+
+def test_stalled_provider_and_subscriber_hold_up_nobody_else(shop, whatsapp, evolution, subscriber):
+    released, stalled = threading.Event(), []
+
+    def stall(call):
+        stalled.append(call)
+        released.wait()
+        return evolution.accept(f"ID{stalled.index(call)}")
+
+    crowd = JOBS_AT_ONCE + 2
+    evolution.script, subscriber.answer = [stall] * crowd, lambda call: released.wait() and Answer(200)
+    shop.subscribe(subscriber.url, "message.created")
+    try:
+        for number in range(crowd):
+            shop.reply(shop.ingest(by=f"+55119555000{number:02}", channelId=whatsapp.id).thread)
+        eventually(lambda: len(stalled) == JOBS_PER_QUEUE)
+        for business in (shop, Business("Rival")):
+            with Evolution() as healthy:
+                business.reply(
+                    business.ingest(by="+5521955500000", channelId=business.connect(healthy).id).thread
+                )
+                eventually(lambda: healthy.sent)
+        assert len(stalled) == JOBS_PER_QUEUE
+    finally:
+        released.set()
+    eventually(lambda: len(stalled) == crowd)

@@ -1,0 +1,25 @@
+"""Tiny runs, which keep the benchmarks working. No figure is checked."""
+
+import json
+import subprocess
+import sys
+
+from benchmarks.hub import ROOT
+
+
+def run(*arguments):
+    done = subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_benchmark_reaches_its_end():
+    report = run("benchmarks", "--conversations=150", "--samples=1", "--messages=20")
+    assert all(
+        words in report for words in ("deep page: unread", "ILIKE", "Evolution webhook", "The supervisor")
+    )
+
+
+def test_killing_each_part_loses_and_doubles_nothing():
+    result = json.loads(run("benchmarks.faults", "--kills=4"))
+    assert len(result["kills"]) == 4 and result["replies"]["sent"] and not any(result["faults"].values())
