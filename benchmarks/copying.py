@@ -53,7 +53,7 @@ class Table:
             for part in self.parts:
                 with part:
                     part.seek(0)
-                    while block := part.buffer.read(1 << 20):
+                    while block := part.read(1 << 20):
                         copy.write(block)
 
 

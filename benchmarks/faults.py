@@ -121,12 +121,8 @@ class Run:
                         int((self.hub.folder / "postgres/cluster/postmaster.pid").read_text().split()[0])
                     )
                 ]
-            [child] = [
-                each
-                for each in supervisor.children()
-                if ("worker" if victim == "worker" else "config.web") in each.cmdline()
-            ] or [None]
-            if child:
+            mark = "worker" if victim == "worker" else "config.web"
+            for child in (each for each in supervisor.children() if mark in each.cmdline()):
                 return [
                     child,
                     *(each for each in child.children() if "--multiprocessing-fork" in each.cmdline()),

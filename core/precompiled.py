@@ -40,7 +40,8 @@ def precompiled(build: Callable[..., QuerySet[M]]) -> Callable[..., list[M]]:
         with scopes_disabled():  # The first caller's tenant must not stay in the statement.
             rows = build(*placeholders)
         compiler = rows.query.get_compiler(rows.db)
-        return rows, compiler, *compiler.as_sql()
+        sql, parameters = compiler.as_sql()
+        return rows, compiler, sql, parameters
 
     @functools.wraps(build)
     def run(*arguments: str | list[str]) -> list[M]:

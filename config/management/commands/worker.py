@@ -25,10 +25,8 @@ class Command(BaseCommand):
         end_with_supervisor(signal.SIGTERM)
         schema.migrate()
         connection.close()
-        with (
-            app.replace_connector(app.connector.get_worker_connector()) as worker_app,
-            suppress(asyncio.CancelledError),
-        ):  # type: ignore[attr-defined]
+        connector = app.connector.get_worker_connector()  # type: ignore[attr-defined]
+        with app.replace_connector(connector) as worker_app, suppress(asyncio.CancelledError):
             asyncio.run(_work(worker_app))
 
 
