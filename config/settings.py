@@ -258,11 +258,12 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "core.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    # Below WARNING, libraries would log Telegram's token, which is part of its URLs, and whole mails.
     "root": {"handlers": ["stderr"], "level": "ERROR" if _log_level == "ERROR" else "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "NOTSET"},
         "django.request": {"level": "ERROR"},
         "core.logs": {"level": _log_level},
+        # These would log Telegram's token, which is part of its URLs, and whole mails.
+        **{name: {"level": "WARNING"} for name in ("httpx", "httpcore", "imapclient")},
     },
 }

@@ -23,5 +23,5 @@ if __name__ == "__main__":
         websockets=False,
         log_level=LogLevels.error,
         respawn_failed_workers=True,
-        workers_kill_timeout=10,
+        workers_kill_timeout=3,  # Open streams never end by themselves.
     ).serve()

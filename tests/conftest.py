@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 
 from config.postgres.cluster import Cluster
+from core import live
 from tests.support import lines, offline
 from tests.support.business import Business
 from tests.support.stand_in import Evolution, Model, StandIn
@@ -51,6 +52,12 @@ def no_jobs_left_over(request):
     if commits:
         with connection.cursor() as cursor:
             cursor.execute("TRUNCATE procrastinate_jobs CASCADE")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup):
+    yield
+    live.finish()
 
 
 @pytest.fixture

@@ -6,9 +6,11 @@ import re
 import subprocess
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 import httpx
+from packaging.requirements import Requirement
 
 from tests.support.server import Server
 
@@ -21,11 +23,23 @@ def run(*command, **options):
     return result.stdout
 
 
+def link_requirements(distribution, extras, packages):
+    """Only what the wheel declares, as pip would install it, but without the wait."""
+    for requirement in map(Requirement, distribution.requires or []):
+        if not requirement.marker or any(requirement.marker.evaluate({"extra": extra}) for extra in extras):
+            needed = metadata.distribution(requirement.name)
+            for name in {path.parts[0] for path in needed.files} - {"..", "__pycache__"}:
+                if not (packages / name).exists():
+                    (packages / name).symlink_to(needed.locate_file(name))
+            link_requirements(needed, {"", *requirement.extras}, packages)
+
+
 def test_wheel_serves_the_demo_from_any_folder(tmp_path):
-    run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    [wheel] = tmp_path.glob("*.whl")
-    run(tmp_path / "venv/bin/pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", wheel)
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    [wheel], [packages] = tmp_path.glob("*.whl"), tmp_path.glob("venv/lib/*/site-packages")
+    run(sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python", "install", "--no-deps", wheel)
+    link_requirements(next(metadata.distributions(name="conversas", path=[str(packages)])), {""}, packages)
     conversas = tmp_path / "venv/bin/conversas"
     # Not under tmp_path, which the database's own user could not enter.
     with tempfile.TemporaryDirectory(dir="/tmp") as data:
@@ -33,7 +47,7 @@ def test_wheel_serves_the_demo_from_any_folder(tmp_path):
         env = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
         env["CONVERSAS_DATA_DIR"] = data
         with (
-            Server([conversas], "--demo", env=env, cwd=tmp_path) as server,
+            Server([conversas], "--demo", "--workers=1", env=env, cwd=tmp_path) as server,
             httpx.Client(base_url=server.url, trust_env=False, follow_redirects=True, timeout=120) as http,
         ):
             email, password = re.search(r"Email: +(\S+)\s+Password: (\S+)", server.output).groups()

@@ -31,10 +31,13 @@ def kind_of(address):
 
 def faults_of(page, name):
     faults = []
+    page.evaluate(Axe().axe_script)
     for theme, width, rules in LOOKS:
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size({"width": width, "height": 844})
-        found = Axe().run(page, options={"resultTypes": ["violations"], **rules}).response["violations"]
+        found = page.evaluate("options => axe.run(options)", {"resultTypes": ["violations"], **rules})[
+            "violations"
+        ]
         grave = [each for each in found if each["impact"] in ("serious", "critical")]
         faults += [(name, theme, each["id"], each["nodes"][0]["html"][:200]) for each in grave]
         faults += [(name, width, "scrolls sideways")] * page.evaluate(SCROLLS_SIDEWAYS)
