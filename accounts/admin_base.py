@@ -19,6 +19,7 @@ from core import limits
 from core.ids import looks_like_id
 
 SHOWN_CHARACTERS = 200_000
+MOST_LISTED = 10_000
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -38,7 +39,7 @@ class CappedPaginator(Paginator):
 
     @cached_property
     def count(self) -> int:
-        return self.object_list.order_by().values("pk")[:10_000].count()  # type: ignore[attr-defined]
+        return self.object_list.order_by().values("pk")[:MOST_LISTED].count()  # type: ignore[attr-defined]
 
 
 def as_caller(request: HttpRequest, organization: Organization) -> Caller:

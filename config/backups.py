@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -21,19 +22,24 @@ from django.db.migrations.recorder import MigrationRecorder
 from django_scopes import scopes_disabled
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from config.data_folder import SetupError, data_folder, make_folder
+from config.data_folder import SetupError, data_folder, subfolder
 from config.postgres.programs import find_client
 from conversations.outbox import doubt_queued_replies
 from core import schema, storage
+from integrations.publishing import skip_reply_requests
 
 _FORMAT = 1
+_UNFINISHED = "unfinished_restore"
 _MANIFEST, _DUMP, _FILES = "manifest.json", "database.dump", "files/"
 
 
 def back_up(path: Path) -> list[str]:
     """Returns the names of files that the database has and the storage has lost."""
     # A temporary file is private to its owner, as a backup has to be.
-    with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent) as folder,
+        tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft,
+    ):
         with storage.deletions_held(), transaction.atomic(), tarfile.open(fileobj=draft, mode="w") as archive:
             snapshot = _freeze()
             _add(archive, _MANIFEST, io.BytesIO(json.dumps(_manifest()).encode()))
@@ -44,14 +50,32 @@ def back_up(path: Path) -> list[str]:
                 _add(archive, _DUMP, dump)
         draft.flush()
         os.fsync(draft.fileno())
-        os.link(draft.name, path)
+        Path(draft.name).rename(path)
     return lost
 
 
 def restore(path: Path) -> None:
-    """The database comes last and in one transaction, so a restore that fails can be run again."""
-    if connection.introspection.table_names():
-        raise SetupError("The database is not empty. Restore into a new CONVERSAS_DATA_DIR or DATABASE_URL.")
+    """One that is interrupted can be run again. Until it has ended, the hub refuses to start."""
+    tables = set(connection.introspection.table_names())
+    if tables and _UNFINISHED not in tables:
+        raise SetupError("The database is not empty. Restore into a new CONVERSAS_DATA_DIR.")
+    if tables <= {_UNFINISHED}:
+        _unpack(path)
+    schema.migrate()
+    with transaction.atomic(), scopes_disabled(), connection.cursor() as cursor:
+        # What was waiting at the time may have been done since.
+        doubt_queued_replies()
+        skip_reply_requests()
+        cursor.execute(f"DROP TABLE {_UNFINISHED}")
+        cursor.execute("ANALYZE")
+
+
+def refuse_unfinished_restore() -> None:
+    if _UNFINISHED in connection.introspection.table_names():
+        raise SetupError("A restore did not finish. Run `conversas restore` again.")
+
+
+def _unpack(path: Path) -> None:
     with tarfile.open(path, "r:*") as archive, tempfile.TemporaryFile(dir=data_folder()) as dump:
         manifest = json.load(_member(archive, _MANIFEST))
         known = set(MigrationLoader(None).disk_migrations)
@@ -66,13 +90,11 @@ def restore(path: Path) -> None:
                 default_storage.save(name, File(_member(archive, member)))
         shutil.copyfileobj(_member(archive, _DUMP), dump)
         dump.seek(0)
+        with connection.cursor() as cursor:
+            cursor.execute(f"CREATE TABLE IF NOT EXISTS {_UNFINISHED} ()")
         _run(
             "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--no-comments", stdin=dump
         )
-    schema.migrate()
-    doubt_queued_replies()
-    with connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
 
 
 def _freeze() -> str:
@@ -102,10 +124,12 @@ def _restore_secrets(secrets: dict[str, str]) -> None:
             "This backup has other keys than the environment. Unset SECRET_KEY and SECRET_KEY_FALLBACKS, "
             f"or add the keys in its {_MANIFEST} to SECRET_KEY_FALLBACKS."
         )
-    folder = make_folder(make_folder(data_folder(), 0o700) / "secrets", 0o700)
     for name in ("SECRET_KEY", "SECRET_KEY_FALLBACKS", "MCP_INTERNAL_SECRET"):
-        (folder / name).touch(0o600)
-        (folder / name).write_text(secrets[name] + "\n")
+        path = subfolder("secrets") / name
+        if path.exists() and path.read_text().strip() != secrets[name]:
+            path.rename(f"{path}.replaced-{time.time_ns()}")  # Another database may still need it.
+        path.touch(0o600)
+        path.write_text(secrets[name] + "\n")
 
 
 def _stored_names() -> Iterator[str]:
@@ -147,7 +171,7 @@ def _server_version() -> int:
 def _run(
     program: str, *options: str, stdin: IO[bytes] | None = None, stdout: IO[bytes] | None = None
 ) -> None:
-    home = make_folder(make_folder(data_folder(), 0o700) / "postgres", 0o700)
+    home = subfolder("postgres")
     address = conninfo_to_dict(settings.CONVERSAS_CONNINFO)
     # Anyone on the machine can read a command line.
     env = os.environ | ({"PGPASSWORD": str(address.pop("password"))} if "password" in address else {})

@@ -32,6 +32,10 @@ def make_folder(folder: Path, mode: int) -> Path:
     return folder
 
 
+def subfolder(name: str) -> Path:
+    return make_folder(make_folder(data_folder(), 0o700) / name, 0o700)
+
+
 def kept_secret(name: str) -> str:
     """From the environment, or else from the data folder. Empty if it is in neither."""
     path = data_folder() / "secrets" / name
@@ -42,7 +46,7 @@ def secret(name: str) -> str:
     """Generated on first need."""
     if given := kept_secret(name):
         return given
-    folder = make_folder(make_folder(data_folder(), 0o700) / "secrets", 0o700)
+    folder = subfolder("secrets")
     path = folder / name
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=folder) as draft:

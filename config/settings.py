@@ -125,6 +125,11 @@ try:
     _connection = conninfo_to_dict(CONVERSAS_CONNINFO)
 except ProgrammingError:
     raise SetupError("DATABASE_URL must look like postgresql://user:password@host/name") from None
+# So that a connection which drops without a word is noticed.
+CONVERSAS_TIMEOUTS = {
+    name: _connection.get(name, usual)
+    for name, usual in [("connect_timeout", 3), ("tcp_user_timeout", 10_000), ("keepalives_idle", 10)]
+}
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.postgresql",
@@ -134,9 +139,7 @@ DATABASES = {
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
-            "connect_timeout": 3,
-            "tcp_user_timeout": 10_000,
-            "keepalives_idle": 10,
+            **CONVERSAS_TIMEOUTS,
             # With less memory, a search for two common words reads tens of thousands of rows again.
             "options": "-c jit=off -c random_page_cost=1.1 -c work_mem=32MB",
             "prepare_threshold": 2,  # Takes effect only in `core.precompiled`.

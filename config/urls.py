@@ -16,6 +16,7 @@ from config.metrics import metrics
 from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
 from conversations.webhooks import receive_webhook
 from core import views
+from core.health import healthz
 from core.ids import ID_PATTERN
 from crm import api as crm_api
 from crm.first_owner import first_owner
@@ -113,7 +114,7 @@ sign_in = [
 
 urlpatterns = [
     path("", RedirectView.as_view(url=settings.LOGIN_REDIRECT_URL)),
-    path("healthz", views.healthz),
+    path("healthz", healthz),
     path("metrics", metrics),
     path("api/", include(api)),
     # Evolution can append the event's name, after one slash or two; Mailgun sends raw mail to a URL ending in "mime".

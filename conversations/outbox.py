@@ -8,7 +8,6 @@ import logging
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_scopes import scopes_disabled
 
 from channels_app import health
 from channels_app.adapters.base import (
@@ -98,10 +97,7 @@ def send_reply(outgoing_id: int) -> None:
 
 def doubt_queued_replies() -> None:
     """After a restore. They may have gone out since the backup, so their jobs will take them for interrupted."""
-    with scopes_disabled():  # A restore is of every tenant.
-        Item.objects.filter(pk__in=Outgoing.objects.values("item")).update(
-            delivery_status=DeliveryStatus.SENDING
-        )
+    Item.objects.filter(pk__in=Outgoing.objects.values("item")).update(delivery_status=DeliveryStatus.SENDING)
 
 
 @restartable

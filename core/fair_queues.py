@@ -1,11 +1,14 @@
 """Sharing a worker, so that one slow provider or subscriber holds up no other. `core.jobs` names the queues."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import LiteralString
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, LiteralString
 
+from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager, get_channel_for_queues
+from psycopg import OperationalError
 
 JOBS_AT_ONCE = 24
 JOBS_PER_QUEUE = 4
@@ -17,7 +20,11 @@ _WAKE = """SELECT pg_notify(%(channel)s, '{"type": "job_inserted", "job_id": 0}'
 
 
 class FairJobManager(JobManager):
+    _lost_track = False
+
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
+        if self._lost_track:
+            raise ConnectorException
         running = Counter(await self._queue_names(_RUNNING, worker=worker_id))
         tenants = Counter(map(_tenant_of, running.elements()))
 
@@ -29,10 +36,24 @@ class FairJobManager(JobManager):
         return await super().fetch_job(queues, worker_id)
 
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
-        await super().finish_job(job, status, delete_job)
+        with self._keeping_track():
+            await super().finish_job(job, status, delete_job)
         # Otherwise the job that waited for this one's place or lock would start only at the next poll.
         [channel] = get_channel_for_queues()
         await self.connector.execute_query_async(_WAKE, channel=channel)
+
+    async def retry_job(self, *args: Any, **options: Any) -> None:
+        with self._keeping_track():
+            await super().retry_job(*args, **options)
+
+    @contextmanager
+    def _keeping_track(self) -> Iterator[None]:
+        """A job whose end was not written keeps its lock while its worker lives, so that worker has to end."""
+        try:
+            yield
+        except ConnectorException as error:
+            self._lost_track |= isinstance(error.__cause__, OperationalError)
+            raise
 
     async def _queue_names(self, query: LiteralString, **parameters: int) -> list[str]:
         return [

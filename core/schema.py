@@ -4,7 +4,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from core.transactions import lock_number
+from core.transactions import session_lock
 
 
 def is_migrated() -> bool:
@@ -16,10 +16,5 @@ def migrate() -> None:
     """Safe to run from several processes at once."""
     if is_migrated():
         return
-    number = lock_number("migrate")
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [number])
-        try:
-            call_command("migrate", interactive=False, verbosity=0)
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [number])
+    with session_lock("migrate"):
+        call_command("migrate", interactive=False, verbosity=0)

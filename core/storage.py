@@ -1,8 +1,8 @@
 """Keeping and deleting stored files."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,9 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import connection, transaction
 
 from core.jobs import TryLater, enqueue
-from core.transactions import lock_number
+from core.transactions import lock_number, session_lock
 
-_DELETING = lock_number("delete files")
+_DELETING = "delete files"
 
 
 class DurableStorage(FileSystemStorage):
@@ -43,18 +43,14 @@ def delete_stored(names: Iterable[str]) -> None:
 
 def delete_now(names: list[str]) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
-        if not cursor.execute("SELECT pg_try_advisory_xact_lock_shared(%s)", [_DELETING]).fetchone()[0]:
+        if not cursor.execute(
+            "SELECT pg_try_advisory_xact_lock_shared(%s)", [lock_number(_DELETING)]
+        ).fetchone()[0]:
             raise TryLater(30)
         for name in names:
             default_storage.delete(name)
 
 
-@contextmanager
-def deletions_held() -> Iterator[None]:
+def deletions_held() -> AbstractContextManager[None]:
     """For a backup, which must still find each file that its snapshot names."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_DELETING])
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_DELETING])
+    return session_lock(_DELETING)

@@ -74,7 +74,7 @@ class _Listener:
         while True:
             with suppress(psycopg.OperationalError):
                 async with await psycopg.AsyncConnection.connect(
-                    settings.CONVERSAS_CONNINFO, autocommit=True
+                    settings.CONVERSAS_CONNINFO, autocommit=True, **settings.CONVERSAS_TIMEOUTS
                 ) as database:
                     await database.execute(f"LISTEN {CHANNEL}")
                     self.is_listening = True

@@ -5,7 +5,8 @@ import hashlib
 import random
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
 from django.db import OperationalError, connection, transaction
@@ -59,3 +60,14 @@ def lock(*parts: str) -> None:
     """Holds a named lock until the transaction ends."""
     with planned_once(), connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock_number(*parts)])
+
+
+@contextmanager
+def session_lock(*parts: str) -> Iterator[None]:
+    """Holds a named lock across transactions."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [lock_number(*parts)])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [lock_number(*parts)])

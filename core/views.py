@@ -1,4 +1,4 @@
-"""The health check, and the answers to requests that went wrong."""
+"""The answers to requests that went wrong."""
 
 import logging
 import re
@@ -6,35 +6,19 @@ from typing import Any
 
 import psycopg
 from django.core.exceptions import DisallowedHost
-from django.db import InterfaceError, OperationalError, connection
-from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 from rest_framework.exceptions import ValidationError
 
-from core import schema
 from core.api.plumbing import as_refusal
 from core.errors import Forbidden, Invalid, NotFound, Refusal, Unavailable
 
 logger = logging.getLogger(__name__)
 
 _CHAT_ROUTE = re.compile(r"/widget/[^/]+/")
-_seen_migrated = False
-
-
-@require_safe
-@never_cache
-def healthz(request: HttpRequest) -> HttpResponse:
-    global _seen_migrated  # Loading the migration graph is too slow to repeat for every probe.
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
-    _seen_migrated = _seen_migrated or schema.is_migrated()
-    if not _seen_migrated:
-        raise Unavailable("The database is not migrated. Run `conversas migrate`.")
-    return JsonResponse({"status": "ok"})
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:

@@ -109,3 +109,10 @@ def resend(organization: Organization, call_id: str) -> Call:
 def drop_old_calls() -> None:
     with scopes_disabled():  # The worker serves every tenant.
         Call.objects.filter(give_up_at__lt=timezone.now() - _KEPT_FOR).delete()
+
+
+def skip_reply_requests() -> None:
+    """After a restore. The AI may have answered them since, and would answer again."""
+    Call.objects.filter(topic=Topic.REPLY_REQUESTED, state=Call.State.PENDING).update(
+        state=Call.State.SKIPPED
+    )

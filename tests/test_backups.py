@@ -10,8 +10,9 @@ from django.db import connection
 
 from benchmarks.hub import CONVERSAS
 from benchmarks.writing import evolution_message
+from config import backups
+from config.data_folder import SetupError
 from config.postgres.cluster import Cluster
-from conversations.outbox import doubt_queued_replies
 from core import storage
 from core.jobs import TryLater
 from tests.support.business import run_jobs
@@ -84,11 +85,19 @@ def test_released_format_opens_whole_and_survives_a_backup_under_load(backup, tm
         ), path
 
 
-def test_reply_that_was_queued_in_a_backup_is_not_sent_again(shop, whatsapp, evolution):
+def test_reply_that_was_queued_in_a_backup_is_not_sent_again(shop, whatsapp, evolution, subscriber):
     thread = shop.ingest(channelId=whatsapp.id).thread
     shop.reply(thread)
-    doubt_queued_replies()
-    run_jobs()
+    shop.subscribe(subscriber.url, "agent.reply_requested", agentId=shop.agent.pk)
+    shop.ingest(by="another@mail.example")
+    # As a restore leaves it that was stopped once the data was in.
+    connection.cursor().execute("CREATE TABLE unfinished_restore ()")
+    with pytest.raises(SetupError, match="did not finish"):
+        backups.refuse_unfinished_restore()
+    backups.restore(STORED[0])
+    backups.refuse_unfinished_restore()
+    run_jobs(rounds=2)
+    assert subscriber.calls == []
     assert evolution.sent == [] and shop.messages(thread)[-1]["deliveryStatus"] == "unknown"
 
 

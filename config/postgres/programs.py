@@ -25,8 +25,7 @@ _USUAL_PLACES = (
 
 def find_programs(home: Path, major: int | None, run_as: dict[str, Any]) -> Path:
     """The folder with `postgres` in it. An existing cluster needs its own `major` version."""
-    own = [path.parent / "bin" for path in home.glob("programs-*/installed")]
-    versions = {folder: _major_version(folder, run_as) for folder in [*own, *_machine_folders()]}
+    versions = {folder: _major_version(folder, run_as) for folder in _folders(home)}
     usable = [
         folder for folder, found in versions.items() if (found == major if major else found >= OLDEST_MAJOR)
     ]
@@ -43,13 +42,14 @@ def find_programs(home: Path, major: int | None, run_as: dict[str, Any]) -> Path
 
 def find_client(home: Path, program: str, major: int) -> Path:
     """Of the server's own version: an older one refuses it, and a newer one writes what it cannot read."""
-    for folder in [*(path.parent / "bin" for path in home.glob("programs-*/installed")), *_machine_folders()]:
+    for folder in _folders(home):
         if _version_of(folder / program, {}) == major:
             return folder / program
     return _install(home / f"programs-{major}", major) / program
 
 
-def _machine_folders() -> Iterator[Path]:
+def _folders(home: Path) -> Iterator[Path]:
+    yield from (path.parent / "bin" for path in home.glob("programs-*/installed"))
     if os.environ.get("CONVERSAS_POSTGRES_SOURCE") == "conda-forge":
         return
     if on_path := shutil.which("postgres"):

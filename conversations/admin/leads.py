@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts.admin_base import AuditAdmin, ReadOnly, as_caller, as_json, link_to
+from accounts.admin_base import MOST_LISTED, AuditAdmin, ReadOnly, as_caller, as_json, link_to
 from accounts.models import Organization
 from conversations import merging
 from conversations.models import Conversation, Erasure
@@ -20,13 +20,12 @@ from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSug
 from crm.search import lead_query
 from crm.sentences import describe_evidence, label_of, tell_history
 
-_MOST_FOUND = 10_000
 _LEAD_SEARCH = gettext_lazy("An id, or a contact's name, phone, email or attribute.")
 
 
 def found_leads(text: str, organizations: list[Organization]) -> QuerySet[Lead, Any]:
     query = " | ".join(filter(None, (lead_query(organization, text) for organization in organizations)))
-    return Lead.objects.filter(search__finds=query).values("id")[:_MOST_FOUND]
+    return Lead.objects.filter(search__finds=query).values("id")[:MOST_LISTED]
 
 
 class IdentifierInline(ReadOnly, admin.TabularInline):

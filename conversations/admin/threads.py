@@ -9,7 +9,7 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts.admin_base import AuditAdmin, as_json, link_to
+from accounts.admin_base import MOST_LISTED, AuditAdmin, as_json, link_to
 from accounts.models import Organization
 from channels_app.canonical import Provider
 from channels_app.models import Delivery
@@ -20,8 +20,6 @@ from core.paging import among
 from core.transactions import digest
 from timeline.models import Item, Message, Origin
 from timeline.wording import preview
-
-_MOST_FOUND = 10_000
 
 
 @admin.register(Conversation)
@@ -70,7 +68,7 @@ class MessageAdmin(AuditAdmin):
             query = " | ".join(
                 f"({fulltext.query(each.pk, words, last_is_prefix=False)})" for each in organizations
             )
-            found |= among("id", Item.objects.filter(search__finds=query).values("id")[:_MOST_FOUND])
+            found |= among("id", Item.objects.filter(search__finds=query).values("id")[:MOST_LISTED])
         return rows.filter(found)
 
     def summary(self, message: Message) -> str:

@@ -1,5 +1,4 @@
 import json
-import math
 import zlib
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -90,11 +89,6 @@ def pairs(attributes: dict[str, Any]) -> list[tuple[str, str]]:
 @register.filter
 def as_json(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-
-
-@register.filter
-def minutes_until(moment: datetime) -> int:
-    return max(1, math.ceil((moment - timezone.now()).total_seconds() / 60))
 
 
 register.filter("language", language_name)

@@ -73,11 +73,12 @@ export class Composer {
     return { ...this.#state, ...boxes, visibility: elements.visibility.value, route: elements.route?.value ?? "", asWritten: !elements.translate?.checked };
   }
 
-  #restore({ visibility = "public", route, files = [], answers = null, key = newKey(), translation = "", ...boxes }) {
+  #restore({ visibility = "public", route, files = [], answers = null, key = newKey(), translation = "", asWritten, ...boxes }) {
     const { elements } = this.form;
     for (const name of BOXES) elements[name].value = boxes[name] ?? "";
     elements.visibility.value = visibility;
     if (elements.route && route) elements.route.value = route;
+    if (elements.translate && asWritten !== undefined) elements.translate.checked = !asWritten;
     this.#state = { files, answers, key, translation };
     this.#show();
   }

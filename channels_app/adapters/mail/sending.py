@@ -124,4 +124,4 @@ def _file_as_sent(server: Config, message_id: str, content: bytes) -> None:
                 if not client.search(["HEADER", "Message-ID", message_id]):  # Gmail files its own copy.
                     client.append(folder, content, flags=[SEEN])
     except ProviderError as error:
-        logger.warning("A sent mail was not added to the Sent folder: %s", error)
+        logger.warning("A sent mail was not added to the Sent folder", exc_info=error)

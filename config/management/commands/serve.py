@@ -5,10 +5,12 @@ import threading
 from typing import Any
 
 import httpx
+import psycopg
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 from django.urls import reverse
 
+from config.backups import refuse_unfinished_restore
 from config.cli import managed_cluster
 from config.data_folder import SetupError
 from config.supervisor import Child, stop_all
@@ -36,6 +38,7 @@ class Command(BaseCommand):
         local_url = _url({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address), port)
         if not os.environ.get("CONVERSAS_PUBLIC_URL"):
             os.environ["CONVERSAS_PUBLIC_URL"] = local_url if host in ("0.0.0.0", "::") else _url(host, port)
+        refuse_unfinished_restore()
         schema.migrate()
         greeting = self.prepare(os.environ["CONVERSAS_PUBLIC_URL"].rstrip("/"), with_demo=options["demo"])
         connection.close()
@@ -73,7 +76,7 @@ class Command(BaseCommand):
             try:
                 if cluster:
                     cluster.revive()
-            except SetupError as error:
+            except (SetupError, psycopg.OperationalError) as error:
                 self.stderr.write(str(error))
             for child in children:
                 child.revive()

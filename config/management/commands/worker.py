@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+import psycopg
 from django.core.management.base import BaseCommand
 from django.db import connection
 from procrastinate import App
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import ConnectorException
 
+from config.backups import refuse_unfinished_restore
 from config.supervisor import end_with_supervisor
 from core import schema
 from core.fair_queues import JOBS_AT_ONCE, FairJobManager
@@ -23,6 +25,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         end_with_supervisor(signal.SIGTERM)
+        refuse_unfinished_restore()
         schema.migrate()
         connection.close()
         connector = app.connector.get_worker_connector()  # type: ignore[attr-defined]
@@ -37,9 +40,9 @@ async def _work(app: App) -> None:
         loop.add_signal_handler(number, task.cancel)
     # asyncio's own pool is sized by the processor count, but these jobs mostly wait on the network.
     loop.set_default_executor(ThreadPoolExecutor(JOBS_AT_ONCE))
-    app.job_manager = FairJobManager(app.connector)
     while not task.cancelling():
-        with suppress(ConnectorException):
+        app.job_manager = FairJobManager(app.connector)
+        with suppress(ConnectorException, psycopg.OperationalError):
             async with app.open_async():
                 await app.run_worker_async(
                     concurrency=JOBS_AT_ONCE,
