@@ -1,11 +1,16 @@
 """Figures about spells. A spell counts on the day it opened, in the organization's time zone."""
 
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Aggregate, Avg, Count, DateField, F, Field, Func, Q, QuerySet, TextField
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import Count, DateField, F, FloatField, Func, Q
 from django.db.models.functions import Trunc
 
 from accounts.models import Organization
@@ -15,31 +20,10 @@ _AI_ALONE = Q(
     resolved_at__isnull=False, ai_answered_at__isnull=False, person_answered_at=None, handed_over=False
 )
 _MOST_DAYS_SHOWN = 93
+_WAITS = {"person_wait": "person_answered_at", "ai_wait": "ai_answered_at", "resolution": "resolved_at"}
 
-
-class _Wait(Aggregate):
-    """The median and the 90th percentile of the seconds from a spell's opening to that moment."""
-
-    # A provider's clock can be ahead of ours, so an answer may seem to come first.
-    template = (
-        "percentile_cont(ARRAY[0.5, 0.9]) WITHIN GROUP"
-        " (ORDER BY date_part('epoch', greatest(%(expressions)s - opened_at, '0')))"
-    )
-
-    def __init__(self, moment: str) -> None:
-        super().__init__(moment, filter=Q(**{f"{moment}__isnull": False}), output_field=Field())
-
-
-_MEASURES = {
-    "opened": Count("*"),
-    "resolved": Count("resolved_at"),
-    "by_ai": Count("resolved_at", filter=_AI_ALONE),
-    "person_wait": _Wait("person_answered_at"),
-    "ai_wait": _Wait("ai_answered_at"),
-    "resolution": _Wait("resolved_at"),
-    "ratings": Count("rating"),
-    "mean_rating": Avg("rating"),
-}
+# The spells that share a period, channel, agent, operator and tags.
+_Cell = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -47,12 +31,12 @@ class Figures:
     opened: int = 0
     resolved: int = 0
     by_ai: int = 0
+    ratings: int = 0
+    mean_rating: float | None = None
     # Each is the median and the 90th percentile, in seconds.
     person_wait: list[float] | None = None
     ai_wait: list[float] | None = None
     resolution: list[float] | None = None
-    ratings: int = 0
-    mean_rating: float | None = None
 
     @property
     def ai_percent(self) -> float | None:
@@ -60,38 +44,74 @@ class Figures:
 
 
 class Report:
+    """Reads the spells once. A query for each grouping would sort them all each time."""
+
     def __init__(self, organization: Organization, first: date, last: date, **only: Any) -> None:
-        self.first, self.last, self.zone = first, last, ZoneInfo(organization.time_zone)
+        self.first, self.last, zone = first, last, ZoneInfo(organization.time_zone)
         self.unit = "day" if (last - first).days < _MOST_DAYS_SHOWN else "month"
-        start, end = (datetime.combine(day, time(), self.zone) for day in (first, last + timedelta(days=1)))
-        self.spells: QuerySet[Spell] = Spell.objects.filter(
+        start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
+        spells: Any = Spell.objects.filter(
             organization=organization, opened_at__gte=start, opened_at__lt=end, **only
+        )
+        period = Trunc("opened_at", self.unit, DateField(), tzinfo=zone)
+        self.cells: list[_Cell] = list(
+            spells.values("provider", "agent", "operator", "tags", period=period).annotate(
+                opened=Count("*"),
+                by_ai=Count("resolved_at", filter=_AI_ALONE),
+                stars=ArrayAgg("rating", filter=Q(rating__isnull=False), default=[]),
+                **{name: _seconds_until(moment) for name, moment in _WAITS.items()},
+            )
         )
 
     def total(self) -> Figures:
-        return Figures(**self.spells.aggregate(**_MEASURES))
+        return _sum_up(self.cells)
 
     def by_period(self) -> dict[date, Figures]:
         """Those with nothing in them too."""
         days = (self.first + timedelta(days=n) for n in range((self.last - self.first).days + 1))
-        found = self._by(Trunc("opened_at", self.unit, DateField(), tzinfo=self.zone))
+        found = self._by(lambda cell: [cell["period"]])
         starts = (day if self.unit == "day" else day.replace(day=1) for day in days)
         return {start: found.get(start, Figures()) for start in starts}
 
     def by_field(self, name: str) -> dict[Any, Figures]:
         """The busiest first. A spell counts under each of its tags."""
-        found = self._by(_Each("tags") if name == "tags" else F(name))
+        found = self._by(lambda cell: cell[name] if name == "tags" else [cell[name]])
         return dict(sorted(found.items(), key=lambda group: (-group[1].opened, str(group[0]))))
 
     def ratings(self) -> dict[int, int]:
-        rated = self.spells.exclude(rating=None).values_list("rating").annotate(Count("rating"))
-        return dict.fromkeys(range(1, 6), 0) | {int(stars or 0): count for stars, count in rated}
+        given = Counter(chain.from_iterable(cell["stars"] for cell in self.cells))
+        return {stars: given[stars] for stars in range(1, 6)}
 
-    def _by(self, key: Any) -> dict[Any, Figures]:
-        groups: Any = self.spells.values(key=key).annotate(**_MEASURES)
-        return {group["key"]: Figures(**{name: group[name] for name in _MEASURES}) for group in groups}
+    def _by(self, keys_of: Callable[[_Cell], Iterable[Any]]) -> dict[Any, Figures]:
+        groups = defaultdict(list)
+        for cell in self.cells:
+            for key in keys_of(cell):
+                groups[key].append(cell)
+        return {key: _sum_up(cells) for key, cells in groups.items()}
 
 
-class _Each(Func):
-    function = "unnest"
-    output_field = TextField()
+def _seconds_until(moment: str) -> ArrayAgg:
+    # A provider's clock can be ahead of ours, so an answer may seem to come first.
+    template = "greatest(date_part('epoch', %(expressions)s), 0)"
+    seconds = Func(F(moment) - F("opened_at"), template=template, output_field=FloatField())
+    return ArrayAgg(seconds, filter=Q(**{f"{moment}__isnull": False}), default=[])
+
+
+def _sum_up(cells: list[_Cell]) -> Figures:
+    values = {name: list(chain.from_iterable(cell[name] for cell in cells)) for name in ("stars", *_WAITS)}
+    stars = values.pop("stars")
+    return Figures(
+        sum(cell["opened"] for cell in cells),
+        len(values["resolution"]),
+        sum(cell["by_ai"] for cell in cells),
+        len(stars),
+        statistics.fmean(stars) if stars else None,
+        **{name: _median_and_90th(seconds) for name, seconds in values.items()},
+    )
+
+
+def _median_and_90th(seconds: list[float]) -> list[float] | None:
+    if len(seconds) < 2:
+        return seconds * 2 or None
+    deciles = statistics.quantiles(seconds, n=10, method="inclusive")
+    return [deciles[4], deciles[8]]
