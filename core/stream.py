@@ -9,6 +9,7 @@ from typing import Any
 import psycopg
 from django.conf import settings
 from django.core import signing
+from psycopg.conninfo import make_conninfo
 
 from core.live import CHANNEL, SALT
 
@@ -74,7 +75,7 @@ class _Listener:
         while True:
             with suppress(psycopg.OperationalError):
                 async with await psycopg.AsyncConnection.connect(
-                    settings.CONVERSAS_CONNINFO, autocommit=True, **settings.CONVERSAS_TIMEOUTS
+                    make_conninfo(settings.CONVERSAS_CONNINFO, **settings.CONVERSAS_TIMEOUTS), autocommit=True
                 ) as database:
                     await database.execute(f"LISTEN {CHANNEL}")
                     self.is_listening = True
