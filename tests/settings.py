@@ -1,9 +1,13 @@
 """The product's settings on a throwaway data folder, for the tests and the servers that they start."""
 
+import gc
 import os
 import tempfile
 
 from tests.support import offline
+
+# Collecting at the usual rate takes a good part of each process's start.
+gc.set_threshold(100_000)
 
 if "CONVERSAS_TEST_DIR" not in os.environ:
     for name in [name for name in os.environ if name.startswith(("CONVERSAS_", "AWS_"))]:

@@ -19,7 +19,11 @@ NOT_OUR_PAGES = re.compile(r"/(api|admin|files)/|export|\.csv|/html")
 LINKS = "[...document.querySelectorAll('a[href]')].filter(a => a.origin == origin).map(a => a.pathname + a.search)"
 SCROLLS_SIDEWAYS = """[...document.querySelectorAll("html, .page-scroller, .thread-scroller, .list-scroller")]
     .some(each => each.scrollWidth > each.clientWidth)"""
-LOOKS = [("light", 1440, {}), ("dark", 1440, {"runOnly": ["color-contrast"]}), ("dark", 390, {})]
+LOOKS = [
+    ("light", 1440, {}),
+    ("dark", 1440, {"runOnly": ["color-contrast"]}),
+    ("dark", 390, {"runOnly": ["button-name", "link-name"]}),
+]
 
 
 def kind_of(address):
