@@ -19,7 +19,7 @@ if "CONVERSAS_TEST_DIR" not in os.environ:
     os.environ["CONVERSAS_TEST_DIR"] = os.environ["CONVERSAS_DATA_DIR"] = folder
     os.environ["CONVERSAS_ALLOWED_NETWORKS"] = "127.0.0.0/8"
 
-from config.settings import *  # noqa: F403
+from config.settings import *  # noqa: E402, F403
 
 offline.forbid_outside_calls()
 PASSWORD_HASHERS = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]
