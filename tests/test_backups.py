@@ -18,6 +18,7 @@ from core.jobs import TryLater
 from tests.support.business import run_jobs
 from tests.support.formats import FOLDER, new_hub, read, read_everything, sign_in
 
+pytestmark = pytest.mark.xdist_group("own servers")
 STORED = sorted(FOLDER.glob("*.tar.gz"))
 
 

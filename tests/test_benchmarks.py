@@ -4,7 +4,12 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from benchmarks.hub import ROOT
+
+# In a group, which starts first. Left to the end, the long tests would all wait for one process.
+pytestmark = pytest.mark.xdist_group("own servers")
 
 
 def run(*arguments):

@@ -10,10 +10,12 @@ from importlib import metadata
 from pathlib import Path
 
 import httpx
+import pytest
 from packaging.requirements import Requirement
 
 from tests.support.server import Server
 
+pytestmark = pytest.mark.xdist_group("own servers")
 ROOT = Path(__file__).parents[1]
 
 
