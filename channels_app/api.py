@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from accounts.api_base import AdminView, OrganizationView
 from accounts.callers import access
 from accounts.models import Agent
-from channels_app.adapters.waba.templates import Template
+from channels_app.adapters.templates import Template
 from channels_app.canonical import Provider
 from channels_app.models import Channel
 from channels_app.services import approved_templates, connect_channel, create_channel, update_channel

@@ -14,8 +14,7 @@ from channels_app import health, signals
 from channels_app.adapters.base import Adapter, ProviderError, WebhookTaken
 from channels_app.adapters.evolution.payloads import DISCONNECTED
 from channels_app.adapters.registry import ADAPTERS, adapter_for
-from channels_app.adapters.waba.adapter import WabaAdapter
-from channels_app.adapters.waba.templates import Template
+from channels_app.adapters.templates import Template
 from channels_app.canonical import Provider
 from channels_app.models import Channel
 from core import encryption
@@ -76,7 +75,7 @@ def connect_channel(channel: Channel, *, replace: bool = False) -> str:
 
 def approved_templates(channel: Channel) -> list[Template]:
     adapter = adapter_for(channel)
-    if not isinstance(adapter, WabaAdapter):
+    if adapter is None:
         return []
     try:
         return (

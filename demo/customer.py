@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.models import Organization
 from accounts.pages import MemberRequest, member_page
-from channels_app.canonical import Provider
+from channels_app.adapters.registry import web_chat_channels
 from channels_app.models import Channel
 from conversations.models import Conversation
 from conversations.reading import page_backward, public_messages
@@ -81,7 +81,7 @@ def customer_page(request: MemberRequest) -> HttpResponse:
     messages = public_messages(thread).filter(channel=customer.channel) if thread else None
     context = {
         "form": form,
-        "web_chat": Channel.objects.filter(organization=organization, provider=Provider.WEB).first(),
+        "web_chat": web_chat_channels().filter(organization=organization).first(),
         "customer": customer,
         "thread": thread,
         "entries": entries_of(page_backward(messages, None, 50).items) if messages is not None else [],

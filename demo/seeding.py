@@ -17,6 +17,7 @@ from django_scopes import scope
 
 from accounts.callers import Actor, Caller
 from accounts.models import Agent, Membership, Organization, Role, User
+from channels_app.adapters.registry import is_mail
 from channels_app.canonical import AuthorType, ContentType, Provider
 from channels_app.models import Channel
 from conversations.actions import hand_over, take_part, update_conversation
@@ -196,7 +197,7 @@ class Seeder:
             parts.append({"type": "translation", "text": english, **facts})
         if speaker == "ai" and "depot" in text:
             parts += SOURCES
-        if subject and customer.channel.provider == Provider.EMAIL:
+        if subject and is_mail(customer.channel.provider):
             parts.append({"type": "metadata", "source": "email", "subject": subject})
         said = act(
             customer,

@@ -20,7 +20,7 @@ from django.views.decorators.http import require_POST, require_safe
 from django_scopes import scope, scopes_disabled
 from rest_framework import serializers
 
-from channels_app.canonical import Provider
+from channels_app.adapters.registry import web_chat_channels
 from channels_app.models import Channel
 from conversations.threads import visitor_topic
 from core import limits, live, rates
@@ -70,9 +70,7 @@ class RatingSerializer(serializers.Serializer):
 
 def _channel(channel_id: str) -> Channel:
     with scopes_disabled():  # The channel is what names the tenant.
-        rows = Channel.objects.filter(pk=channel_id, provider=Provider.WEB).exclude(
-            mode=Channel.Mode.RECEIVE_ONLY
-        )
+        rows = web_chat_channels().filter(pk=channel_id).exclude(mode=Channel.Mode.RECEIVE_ONLY)
         channel = rows.select_related("organization", "agent").first()
     if channel is None:
         raise NotFound(_("No such chat."))

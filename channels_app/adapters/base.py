@@ -3,6 +3,7 @@
 import mimetypes
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -10,8 +11,11 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
 from rest_framework import serializers
 
+from channels_app.adapters.mailbox import Folder
+from channels_app.adapters.templates import Template
 from channels_app.canonical import DeliveryStatus, Event
 from core import limits
 from crm.identifiers import Identifier
@@ -69,6 +73,10 @@ class Capabilities:
     has_window: bool = False
     # How the operator's name goes before the text.
     name_prefix: str = "{name}:\n"
+    # A mail has a subject, Cc and a signature, and can be forwarded.
+    is_mail: bool = False
+    # Whether *this* is bold and _this_ is italic, as on WhatsApp.
+    has_whatsapp_marks: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,11 +144,22 @@ class Sender(ABC):
 
 
 class Adapter(Sender):
+    # What the settings page calls this kind of channel, and one sentence about it.
+    label: StrOrPromise
+    description: StrOrPromise
     config_serializer: type[serializers.Serializer]
     # The config's keys that are encrypted and never shown again. A nested one is written "smtp.password".
     credential_keys: frozenset[str]
     # Whether one URL can get the events of several channels: see `concerns`.
     shares_webhooks = False
+    # Whether the `widget` package takes its messages in. Then it has no webhook.
+    is_web_chat = False
+    # Whether a phone is linked to it by scanning a code: see `pairing_code`.
+    can_pair = False
+    # Whether the operator types a template's id, because `templates` cannot list them.
+    takes_template_id = False
+    # A channel whose config has this key is polled: see `open_folders`.
+    polled_with: str | None = None
 
     @abstractmethod
     def verify(self, config: Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
@@ -156,6 +175,25 @@ class Adapter(Sender):
 
     def fetch_media(self, config: Config, source: dict[str, Any]) -> File:
         raise FileGone(_("This channel has no files to fetch."))
+
+    def templates(self, config: Config) -> list[Template]:
+        """The message templates that the provider has approved."""
+        return []
+
+    def pairing_code(self, config: Config) -> str | None:
+        """With `can_pair`: a picture as a data URL, "" while there is none yet, or None once the phone is paired."""
+        raise NotImplementedError
+
+    def open_folders(self, config: Config, created_at: datetime) -> AbstractContextManager[Iterable[Folder]]:
+        """With `polled_with`: connects and gives the folders to read. Each is usable until the next is taken.
+
+        Mail from before `created_at`, when the channel was made, is history.
+        """
+        raise NotImplementedError
+
+    def planned_external_id(self, message_id: str, channel_id: str, own_address: str) -> str:
+        """The id that a reply will have once it is sent, or "" if the provider chooses it."""
+        return ""
 
     def handshake(self, config: Config, query: Mapping[str, Any]) -> str | None:
         """The answer to a provider's GET, if it proves itself."""

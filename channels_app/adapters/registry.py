@@ -1,3 +1,7 @@
+"""The adapters, and the questions that other packages ask in place of comparing provider names."""
+
+from django.db.models import Q, QuerySet
+
 from channels_app.adapters.base import Adapter, Capabilities, Sender
 from channels_app.adapters.evolution.adapter import EvolutionAdapter
 from channels_app.adapters.mail.adapter import EmailAdapter
@@ -8,13 +12,15 @@ from channels_app.adapters.waba.adapter import WabaAdapter
 from channels_app.adapters.web import WebAdapter
 from channels_app.canonical import Provider
 from channels_app.models import Channel
+from channels_app.transports import transport_of
 from crm.identifiers import Identifier
 
+# In the order in which the settings page offers them.
 ADAPTERS: dict[str, Adapter] = {
+    Provider.WEB: WebAdapter(),
     Provider.EVOLUTION: EvolutionAdapter(),
     Provider.WABA: WabaAdapter(),
     Provider.EMAIL: EmailAdapter(),
-    Provider.WEB: WebAdapter(),
     Provider.TELEGRAM: TelegramAdapter(),
     Provider.TWILIO: TwilioAdapter(),
 }
@@ -35,3 +41,30 @@ def capabilities_of(channel: Channel, to: Identifier | None = None) -> Capabilit
     """None for a channel that cannot send."""
     sender = sender_for(channel)
     return sender.capabilities_for(channel.public_config, to) if sender else None
+
+
+def is_mail(provider: str) -> bool:
+    """For a stored item, whose channel may be unable to send. A note has no provider."""
+    return provider in ADAPTERS and ADAPTERS[provider].capabilities.is_mail
+
+
+def has_whatsapp_marks(provider: str, address: str) -> bool:
+    """Whether *this* means bold in the text of a stored item."""
+    if transport := transport_of(address):
+        return transport.has_whatsapp_marks
+    return provider in ADAPTERS and ADAPTERS[provider].capabilities.has_whatsapp_marks
+
+
+def polled_channels() -> QuerySet[Channel]:
+    """The channels whose mail must be fetched, within the current tenant scope."""
+    is_polled = Q(pk__in=[])
+    for provider, adapter in ADAPTERS.items():
+        if adapter.polled_with:
+            is_polled |= Q(provider=provider, public_config__has_key=adapter.polled_with)
+    return Channel.objects.filter(is_polled)
+
+
+def web_chat_channels() -> QuerySet[Channel]:
+    """The channels that the widget serves, within the current tenant scope."""
+    providers = [provider for provider, adapter in ADAPTERS.items() if adapter.is_web_chat]
+    return Channel.objects.filter(provider__in=providers)

@@ -45,8 +45,11 @@ class WebConfigSerializer(serializers.Serializer):
 
 
 class WebAdapter(base.Adapter):
+    label = _("Web chat")
+    description = _("A chat on your own site. It needs no account anywhere.")
     config_serializer = WebConfigSerializer
     credential_keys = frozenset({"identitySecret"})
+    is_web_chat = True
     capabilities = base.Capabilities(
         address_types=(IdentifierType.VISITOR,),
         text_characters=limits.TEXT_CHARACTERS,

@@ -6,7 +6,6 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.callers import access
@@ -14,10 +13,8 @@ from accounts.models import Agent
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
 from channels_app import health
 from channels_app.adapters.base import ProviderError
-from channels_app.adapters.evolution.adapter import EvolutionAdapter
-from channels_app.adapters.registry import ADAPTERS, adapter_for
+from channels_app.adapters.registry import ADAPTERS, adapter_for, web_chat_channels
 from channels_app.api import ChannelChangeSerializer
-from channels_app.canonical import Provider
 from channels_app.journal import replay_delivery
 from channels_app.models import Channel, Delivery
 from channels_app.services import connect_channel, create_channel, update_channel
@@ -26,23 +23,6 @@ from core.errors import Conflict, NotFound, ProviderTrouble
 from inbox.navigation import render_page
 from inbox.settings.channel_forms import boxes_for, read_config
 
-_KINDS = {
-    Provider.WEB: (
-        gettext_lazy("Web chat"),
-        gettext_lazy("A chat on your own site. It needs no account anywhere."),
-    ),
-    Provider.EVOLUTION: (
-        gettext_lazy("WhatsApp by Evolution"),
-        gettext_lazy("Any number, paired by QR code with your Evolution API server."),
-    ),
-    Provider.WABA: (gettext_lazy("WhatsApp Cloud API"), gettext_lazy("A number registered with Meta.")),
-    Provider.EMAIL: (
-        gettext_lazy("Email"),
-        gettext_lazy("A mailbox by IMAP and SMTP, or Postmark or Mailgun."),
-    ),
-    Provider.TELEGRAM: (gettext_lazy("Telegram"), gettext_lazy("A bot's private chats.")),
-    Provider.TWILIO: (gettext_lazy("Twilio"), gettext_lazy("SMS, MMS or WhatsApp.")),
-}
 _SHOWN_ONCE = ("webhookSecret", "verifyToken", "identitySecret")
 _LISTED_FAILURES = 20
 
@@ -57,7 +37,7 @@ def list_page(request: MemberRequest) -> HttpResponse:
             .select_related("agent")
             .order_by("id")
         )
-        return render_page(request, "settings/channels.html", {"channels": channels, "kinds": _KINDS.items()})
+        return render_page(request, "settings/channels.html", {"channels": channels, "adapters": ADAPTERS})
     if request.method == "GET":
         return render_page(request, "settings/channel.html", _form_context(request, provider, None))
     channel = create_channel(provider=provider, **_read(request, provider))
@@ -94,7 +74,8 @@ def channel_page(request: MemberRequest, channel_id: str) -> HttpResponse:
 @require_POST
 @admin_page
 def connect(request: MemberRequest, channel_id: str) -> HttpResponse:
-    context: dict[str, Any] = {"channel": (channel := _channel(request, channel_id))}
+    channel = _channel(request, channel_id)
+    context: dict[str, Any] = {"channel": channel}
     try:
         context["state"] = connect_channel(channel, replace="replace" in request.POST)
     except (Conflict, ProviderTrouble) as refusal:
@@ -107,13 +88,11 @@ def connect(request: MemberRequest, channel_id: str) -> HttpResponse:
 def pair(request: MemberRequest, channel_id: str) -> HttpResponse:
     channel = _channel(request, channel_id)
     adapter = adapter_for(channel)
-    if not isinstance(adapter, EvolutionAdapter):
+    if adapter is None or not adapter.can_pair:
         raise NotFound(_("This channel has no QR code."))
     try:
-        context: dict[str, Any] = {
-            "picture": (picture := adapter.pairing_code(channel.config)),
-            "is_paired": picture is None,
-        }
+        picture = adapter.pairing_code(channel.config)
+        context: dict[str, Any] = {"picture": picture, "is_paired": picture is None}
     except ProviderError as error:
         context = {"trouble": str(error)}
     if context.get("is_paired"):
@@ -124,7 +103,7 @@ def pair(request: MemberRequest, channel_id: str) -> HttpResponse:
 @require_safe
 @member_page
 def try_chat(request: MemberRequest, channel_id: str) -> HttpResponse:
-    channel = access(Channel.objects.filter(provider=Provider.WEB), request.caller.organization, channel_id)
+    channel = access(web_chat_channels(), request.caller.organization, channel_id)
     return render(request, "settings/try_chat.html", {"channel": channel})
 
 
@@ -136,8 +115,7 @@ def _form_context(request: MemberRequest, provider: str, channel: Channel | None
     is_live = channel is None or adapter_for(channel)
     return {
         "channel": channel,
-        "provider": provider,
-        "kind": _KINDS[Provider(provider)][0] if provider in _KINDS else provider,
+        "adapter": ADAPTERS[provider],
         "boxes": boxes_for(ADAPTERS[provider], channel) if is_live else [],
         "agents": Agent.objects.filter(organization=request.caller.organization).order_by("id"),
     }

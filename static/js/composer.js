@@ -99,7 +99,7 @@ export class Composer {
     Object.assign(part(".translation-preview"), { hidden: !translation, textContent: translation && JSON.parse(translation).text });
     part(".answering").hidden = !answers;
     part(".answering bdi").textContent = answers?.text ?? "";
-    part(".mail-fields").hidden = this.limits.route.provider !== "EMAIL";
+    part(".mail-fields").hidden = !("isMail" in this.limits.route);
     this.form.elements.forwardTo.hidden = !answers?.forwards;
     part(".attachments").replaceChildren(...files.map((file) => this.#chip(file)));
     this.limits.show(this.text.value, files.length > 0);

@@ -41,12 +41,16 @@ class EvolutionConfigSerializer(serializers.Serializer):
 
 
 class EvolutionAdapter(base.Adapter):
+    label = _("WhatsApp by Evolution")
+    description = _("Any number, paired by QR code with your Evolution API server.")
     config_serializer = EvolutionConfigSerializer
     credential_keys = frozenset({"apiKey", "webhookSecret"})
+    can_pair = True
     capabilities = base.Capabilities(
         address_types=(IdentifierType.PHONE, IdentifierType.WHATSAPP_LID),
         text_characters=65_536,
         name_prefix="*{name}:*\n",
+        has_whatsapp_marks=True,
     )
 
     def verify(self, config: base.Config, request: HttpRequest, read_body: Callable[[], bytes]) -> bool:
@@ -117,7 +121,6 @@ class EvolutionAdapter(base.Adapter):
         return text_at(state, "instance", "state") or "close"
 
     def pairing_code(self, config: base.Config) -> str | None:
-        """A picture as a data URL; empty while Evolution has none yet; None once the number is paired."""
         answer = client.call(config, "GET", "instance/connect")
         if text_at(answer, "instance", "state") == "open":
             return None

@@ -1,7 +1,9 @@
 """Email: in by IMAP, a raw webhook, Postmark or Mailgun; out by SMTP."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from anymail.exceptions import AnymailWebhookValidationFailure
@@ -14,10 +16,12 @@ from rest_framework import serializers
 from channels_app.adapters import base
 from channels_app.adapters.config_fields import GeneratedSecret, HeaderValue
 from channels_app.adapters.mail import mime
-from channels_app.adapters.mail.payloads import email_to_canonical
+from channels_app.adapters.mail.imap import select_folders
+from channels_app.adapters.mail.payloads import email_to_canonical, own_message_id
 from channels_app.adapters.mail.sending import send_mail
 from channels_app.adapters.mail.servers import imap_session, smtp_session
 from channels_app.adapters.mail.services import raw_mail, service_view
+from channels_app.adapters.mailbox import Folder
 from channels_app.canonical import Event
 from core import limits
 from core.api.fields import Choice, Count, Text
@@ -92,8 +96,11 @@ class EmailConfigSerializer(serializers.Serializer):
 
 
 class EmailAdapter(base.Adapter):
+    label = _("Email")
+    description = _("A mailbox by IMAP and SMTP, or Postmark or Mailgun.")
     config_serializer = EmailConfigSerializer
     credential_keys = frozenset({"webhookSecret", "imap.password", "smtp.password", "esp.signingKey"})
+    polled_with = "imap"
     capabilities = base.Capabilities(
         address_types=(IdentifierType.EMAIL,),
         text_characters=limits.TEXT_CHARACTERS,
@@ -101,6 +108,7 @@ class EmailAdapter(base.Adapter):
         # Encoding adds a third, which makes the 25 MB that most servers take.
         file_bytes=18 * 10**6,
         name_prefix="",
+        is_mail=True,
     )
 
     def capabilities_for(self, settings: base.Config, to: Identifier | None) -> base.Capabilities | None:
@@ -150,6 +158,14 @@ class EmailAdapter(base.Adapter):
 
     def send(self, config: base.Config, message: base.OutgoingMessage) -> base.Receipt:
         return send_mail(config, message)
+
+    def planned_external_id(self, message_id: str, channel_id: str, own_address: str) -> str:
+        return own_message_id(message_id, channel_id, own_address)
+
+    @contextmanager
+    def open_folders(self, config: base.Config, created_at: datetime) -> Iterator[Iterable[Folder]]:
+        with imap_session(config["imap"]) as client:
+            yield select_folders(client, config["imap"], created_at)
 
     def connect(self, config: base.Config, webhook_url: str, *, replace: bool) -> str:
         if smtp := config.get("smtp"):

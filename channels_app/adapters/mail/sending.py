@@ -89,7 +89,8 @@ def _compose(
 def _hand_over(client: smtplib.SMTP, sender: str, recipients: list[str], content: bytes) -> list[str]:
     """Step by step, because only trouble after the content leaves it open whether it went. Returns refused Ccs."""
     try:
-        _check(*client.mail(sender, [f"SIZE={len(content)}"] * client.has_extn("size")))
+        options = [f"SIZE={len(content)}"] if client.has_extn("size") else []
+        _check(*client.mail(sender, options))
         _check(*client.rcpt(recipients[0]))
         refused = [each for each in recipients[1:] if client.rcpt(each)[0] >= 400]
     except OSError:

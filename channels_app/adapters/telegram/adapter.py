@@ -45,6 +45,8 @@ class TelegramConfigSerializer(serializers.Serializer):
 
 
 class TelegramAdapter(base.Adapter):
+    label = _("Telegram")
+    description = _("A bot's private chats.")
     config_serializer = TelegramConfigSerializer
     credential_keys = frozenset({"botToken", "webhookSecret"})
     capabilities = base.Capabilities(

@@ -37,6 +37,7 @@ _WHATSAPP = replace(
     file_bytes=16 * 10**6,
     has_window=True,
     name_prefix="*{name}:*\n",
+    has_whatsapp_marks=True,
 )
 
 
@@ -55,8 +56,11 @@ class TwilioConfigSerializer(serializers.Serializer):
 
 
 class TwilioAdapter(base.Adapter):
+    label = _("Twilio")
+    description = _("SMS, MMS or WhatsApp.")
     config_serializer = TwilioConfigSerializer
     credential_keys = frozenset({"authToken"})
+    takes_template_id = True
     capabilities = _SMS
 
     def capabilities_for(self, settings: base.Config, to: Identifier | None) -> base.Capabilities:
@@ -86,7 +90,8 @@ class TwilioAdapter(base.Adapter):
         return filter(None, (read_address(_fields(body).get(name, "")) for name in ("From", "To")))
 
     def send(self, config: base.Config, message: base.OutgoingMessage) -> base.Receipt:
-        to, prefix = message.to, WHATSAPP * _is_whatsapp(config, message.to)
+        to = message.to
+        prefix = WHATSAPP if _is_whatsapp(config, to) else ""
         form: dict[str, Any] = {
             # WhatsApp knows some numbers only by their older form, which is the one that it gave us.
             "To": to.address

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from channels_app import transports
 from channels_app.adapters import reading
 from channels_app.adapters.reading import present, text_at, whatsapp_identifier
 from channels_app.adapters.twilio.errors import meaning_of
@@ -22,7 +23,7 @@ from channels_app.canonical import (
 )
 from crm.identifiers import Identifier, IdentifierType
 
-WHATSAPP = "whatsapp:"
+WHATSAPP = transports.WHATSAPP.prefix
 
 _STATUSES = {
     **dict.fromkeys(["accepted", "scheduled", "queued", "sending", "sent"], DeliveryStatus.SENT),

@@ -16,9 +16,10 @@ from rest_framework import serializers
 from channels_app.adapters import base, http
 from channels_app.adapters.config_fields import GeneratedSecret, HeaderValue, Word, other_base_url
 from channels_app.adapters.reading import count_at, dig, list_at, text_at
+from channels_app.adapters.templates import Template
 from channels_app.adapters.waba.errors import detail_of, known_error
 from channels_app.adapters.waba.payloads import identifiers_in, values_for, waba_to_canonical
-from channels_app.adapters.waba.templates import Template, read_template
+from channels_app.adapters.waba.templates import read_template
 from channels_app.canonical import Event
 from core import limits
 from core.errors import Invalid
@@ -52,6 +53,8 @@ class WabaConfigSerializer(serializers.Serializer):
 
 
 class WabaAdapter(base.Adapter):
+    label = _("WhatsApp Cloud API")
+    description = _("A number registered with Meta.")
     config_serializer = WabaConfigSerializer
     shares_webhooks = True
     credential_keys = frozenset({"accessToken", "appSecret", "verifyToken"})
@@ -61,6 +64,7 @@ class WabaAdapter(base.Adapter):
         caption_characters=1024,
         has_window=True,
         name_prefix="*{name}:*\n",
+        has_whatsapp_marks=True,
     )
 
     def handshake(self, config: base.Config, query: Mapping[str, Any]) -> str | None:
