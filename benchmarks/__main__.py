@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks import reading, writing
+from benchmarks import comparing, reading, writing
 from benchmarks.hub import Hub
 
 _PARTS = ["reading", "writing", "memory"]
@@ -21,27 +21,49 @@ def main() -> None:
     parser.add_argument("--messages", type=int, default=100_000, help="for memory; a rate takes a fiftieth")
     parser.add_argument("--only", choices=_PARTS, nargs="+", default=_PARTS)
     parser.add_argument("--keep", type=Path, help="a folder in which the data stays for the next run")
+    parser.add_argument(
+        "--against",
+        metavar="COMMIT",
+        help="compare writing with this commit, or with a folder that is a checkout with its own .venv",
+    )
+    parser.add_argument("--rounds", type=int, default=writing.ROUNDS, help="of the comparison")
     options = parser.parse_args()
+    if options.against and "writing" not in options.only:
+        parser.error("--against compares writing, so --only must include it.")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1.")
+    conversations, per_rate = max(options.conversations, _SMALLEST), max(options.messages // 50, 2)
+    parts = set(options.only)
+    print(f"{os.cpu_count()} cores.", flush=True)
     with tempfile.TemporaryDirectory(prefix="conversas-benchmark-", dir="/var/tmp") as temporary:
         folder = options.keep or Path(temporary)
         folder.mkdir(exist_ok=True)
-        folder.chmod(0o711)  # Under root, the database runs as another user.
-        small, large, started = Hub(folder / "small"), Hub(folder / "large"), time.monotonic()
-        with ThreadPoolExecutor() as threads:
-            sizes = [max(options.conversations // 100, _SMALLEST), max(options.conversations, _SMALLEST)]
-            list(threads.map(Hub.fill, [small, large], sizes))
-        print(
-            f"{large.facts['size']}, and {small.facts['size']}: ready in {time.monotonic() - started:.0f} s."
-        )
-        print(f"{os.cpu_count()} cores.", flush=True)
+        for each in (folder, Path(temporary)):
+            each.chmod(0o711)  # Under root, the database runs as another user.
+        if options.against:
+            # Never in the kept folder, where an earlier run would have left the two sides unequal.
+            comparing.measure(options.against, Path(temporary), conversations, per_rate, options.rounds)
+            parts.remove("writing")
+        if not parts:
+            return
+        small, large = _fill_hubs(folder, conversations)
         with large:
-            if "reading" in options.only:
+            if "reading" in parts:
                 with small:
                     reading.measure(small, large, options.samples)
-            if "writing" in options.only:
-                writing.measure_rates(large, max(options.messages // 50, 2), options.samples)
-            if "memory" in options.only:
+            if "writing" in parts:
+                writing.measure_rates(large, per_rate, options.samples)
+            if "memory" in parts:
                 writing.measure_memory(large, options.messages)
+
+
+def _fill_hubs(folder: Path, conversations: int) -> tuple[Hub, Hub]:
+    small, large, started = Hub(folder / "small"), Hub(folder / "large"), time.monotonic()
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(Hub.fill, [small, large], [max(conversations // 100, _SMALLEST), conversations]))
+    seconds = time.monotonic() - started
+    print(f"{large.facts['size']}, and {small.facts['size']}: ready in {seconds:.0f} s.", flush=True)
+    return small, large
 
 
 main()

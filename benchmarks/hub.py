@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import psutil
+import psycopg
 
 CONVERSAS = [sys.executable, "-m", "config"]
 ROOT = Path(__file__).parents[1]
@@ -18,17 +19,22 @@ _OWN_SETTINGS = ("DATABASE_URL", "SECRET_KEY", "MCP_", "CONVERSAS_S3", "CONVERSA
 
 
 class Hub:
-    def __init__(self, folder: Path, **settings: str) -> None:
+    def __init__(self, folder: Path, *, checkout: Path | None = None, **settings: str) -> None:
+        """Runs today's code, or else that of `checkout`, from the virtualenv there."""
+        self.root = checkout or ROOT
+        self.command = [str(checkout / ".venv/bin/conversas")] if checkout else CONVERSAS
         self.folder, self.log = folder, folder.with_suffix(".log")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(_OWN_SETTINGS)}
-        self.env |= {"CONVERSAS_DATA_DIR": str(folder), **settings}
+        self.env |= {"CONVERSAS_DATA_DIR": str(folder), "PYTHONPATH": str(self.root), **settings}
+        if checkout:
+            self.env["PYTHONDONTWRITEBYTECODE"] = "1"  # The folder may be someone's installation.
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         self.facts: dict[str, Any] = {}
 
     def run(self, *arguments: str) -> str:
-        return subprocess.check_output([*CONVERSAS, *arguments], env=self.env, cwd=ROOT, text=True)
+        return subprocess.check_output([*self.command, *arguments], env=self.env, cwd=self.root, text=True)
 
     def fill(self, conversations: int) -> None:
         path = self.folder.with_suffix(".json")
@@ -42,8 +48,8 @@ class Hub:
 
     def start(self) -> None:
         with self.log.open("a") as log:
-            start, command = log.tell(), [*CONVERSAS, "serve", "--port", str(self.port)]
-            self.process = subprocess.Popen(command, env=self.env, cwd=ROOT, stdout=log, stderr=log)
+            start, command = log.tell(), [*self.command, "serve", "--port", str(self.port)]
+            self.process = subprocess.Popen(command, env=self.env, cwd=self.root, stdout=log, stderr=log)
         while b"is running" not in self.log.read_bytes()[start:]:
             if self.process.poll() is not None:
                 raise RuntimeError(self.log.read_text()[-3000:])
@@ -56,6 +62,11 @@ class Hub:
     def __exit__(self, *error: object) -> None:
         self.process.terminate()
         self.process.wait()
+
+    def query(self, statement: str) -> list[Any]:
+        with psycopg.connect(self.facts["database"], autocommit=True) as database:
+            cursor = database.execute(statement)
+            return cursor.fetchall() if cursor.description else []
 
     def megabytes(self) -> tuple[float, float]:
         """Resident memory of the web processes and the worker, then of the supervisor. Shared pages count in each."""

@@ -13,19 +13,22 @@ class Wire:
         )
         self.streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
-    async def begin(self, path: str, body: Any = None) -> asyncio.StreamReader:
+    async def begin(self, path: str, body: Any = None, method: str = "") -> asyncio.StreamReader:
         reader, writer = self.streams = self.streams or await asyncio.open_connection("127.0.0.1", self.port)
         content = b"" if body is None else json.dumps(body).encode()
-        head = f"{'POST' if content else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n{self.headers}"
+        method = method or ("POST" if content else "GET")
+        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\n{self.headers}"
         if content:
             head += f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n"
         writer.write(f"{head}\r\n".encode() + content)
         return reader
 
-    async def ask(self, path: str, body: Any = None) -> bytes:
+    async def ask(self, path: str, body: Any = None, method: str = "") -> bytes:
         """Anything but a 2xx spoils the measurement, and raises."""
-        reader = await self.begin(path, body)
+        reader = await self.begin(path, body, method)
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
+        if head.startswith(b"http/1.1 204"):
+            return b""
         content = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
         if not head.startswith(b"http/1.1 2"):
             raise RuntimeError(f"{path}: {head[:12]!r} {content[:300]!r}")

@@ -8,7 +8,7 @@ import subprocess
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Any
 
@@ -65,27 +65,38 @@ class Traffic:
     def words(self) -> str:
         return " ".join(vocabulary.some_words(self.chance))
 
-    async def prepare(self) -> None:
-        admin = Wire(self.hub.port, Authorization=f"Bearer {self.facts['token']}")
-        made = await admin.ask("/api/channels", evolution_channel(self.facts["agent"], "http://127.0.0.1:1"))
-        self.channel, wire = json.loads(made)["id"], self.program()
-        self.threads = {
-            phone: json.loads(await self.ingest(wire, phone))["conversationId"] for phone in self.phones
-        }
+    async def as_admin(self, path: str, body: Any = None, method: str = "") -> bytes:
+        with closing(Wire(self.hub.port, Authorization=f"Bearer {self.facts['token']}")) as wire:
+            return await wire.ask(path, body, method)
 
-    def ingest(self, wire: Wire, phone: str) -> Awaitable[bytes]:
+    async def prepare(self, provider_url: str = "http://127.0.0.1:1") -> None:
+        """Adds a channel, and opens the conversation of each known contact."""
+        made = await self.as_admin("/api/channels", evolution_channel(self.facts["agent"], provider_url))
+        self.channel = json.loads(made)["id"]
+        self.threads: dict[str, str] = {}
+        phones = iter(self.phones)
+
+        async def open_conversation(wire: Wire) -> None:
+            phone = next(phones)
+            self.threads[phone] = json.loads(await self.ingest(wire, phone))["conversationId"]
+
+        await self.rate(open_conversation, len(self.phones))
+
+    def message(self, phone: str) -> dict[str, Any]:
         contact = {"name": "Ana", "identifiers": [{"type": "PHONE", "value": phone}]}
-        message = {
+        return {
             "provider": "EVOLUTION",
             "externalId": uuid.uuid4().hex,
             "direction": "INBOUND",
             "text": self.words(),
             "contact": contact,
         }
+
+    def ingest(self, wire: Wire, phone: str) -> Awaitable[bytes]:
         body = {
             "organizationId": self.facts["organization"],
             "agentId": self.facts["agent"],
-            "message": message,
+            "message": self.message(phone),
         }
         return wire.ask("/api/internal/conversations/ingest", body)
 
@@ -99,6 +110,17 @@ class Traffic:
         body = evolution_message(
             phone or self.chance.choice(self.phones), text or self.words(), uuid.uuid4().hex
         )
+        return wire.ask(f"/webhooks/evolution/{self.channel}", body)
+
+    def echo(self, wire: Wire, external_id: str) -> Awaitable[bytes]:
+        """A reply typed on the business's phone. It pauses the AI, so it goes to none of the known contacts."""
+        body = evolution_message(f"+553199000{self.chance.randrange(100):04}", self.words(), external_id)
+        body["data"]["key"]["fromMe"] = True
+        return wire.ask(f"/webhooks/evolution/{self.channel}", body)
+
+    def receipt(self, wire: Wire, external_id: str) -> Awaitable[bytes]:
+        data = {"keyId": external_id, "fromMe": True, "status": "DELIVERY_ACK"}
+        body = {"event": "messages.update", "instance": "bench", "data": data}
         return wire.ask(f"/webhooks/evolution/{self.channel}", body)
 
     async def rate(self, send: Send, messages: int) -> float:

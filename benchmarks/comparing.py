@@ -1,0 +1,171 @@
+"""Writing rates of today's code beside those of another version, measured in the same run.
+
+The other version loads the data set, and today's code migrates a copy of it. The two then take turns, and
+only one is running at any time, so that neither's worker or database takes processor time from the other.
+"""
+
+import asyncio
+import json
+import subprocess
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from benchmarks.checkouts import prepare_checkout
+from benchmarks.figures import percentile, print_table, verdict
+from benchmarks.hub import Hub
+from benchmarks.writing import Send, Traffic
+
+KNOWN = "Ingest API, known contacts"
+NEW = "Ingest API, new contacts"
+WEBHOOK = "Evolution webhook"
+RECEIPTS = "Evolution delivery receipts"
+WITH_AI = "Ingest API, an AI subscribed"
+PGBENCH = "pgbench, the same rows"
+# How many times as fast as the other version today's code should be.
+_TARGETS = {KNOWN: 2, WEBHOOK: 2.5}
+
+_MESSAGES = "SELECT count(*) FROM timeline_item WHERE type = 'message'"
+_DELIVERED = "SELECT count(*) FROM timeline_item WHERE delivery_status = 'delivered'"
+# Periodic jobs have a timestamp, and never run out.
+_JOBS = "SELECT count(*) FROM procrastinate_jobs WHERE status IN ('todo', 'doing') AND NOT args ? 'timestamp'"
+# It only ends a run that would hang.
+_PATIENCE_SECONDS = 300
+
+Rates = dict[str, float]
+
+
+class Subscriber(ThreadingHTTPServer):
+    """Stands for an AI agent that accepts each request at once and never replies."""
+
+    def __init__(self) -> None:
+        called = self.called = threading.Event()
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self) -> None:
+                self.rfile.read(int(self.headers["Content-Length"]))
+                self.send_response(204)
+                self.end_headers()
+                called.set()
+
+            def log_message(self, *_: Any) -> None:
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+def measure(against: str, folder: Path, conversations: int, messages: int, rounds: int) -> None:
+    checkout, subscriber = prepare_checkout(against, folder / "checkout"), Subscriber()
+    other, today = (Traffic(hub) for hub in _fill_equally(checkout, folder, conversations))
+    print(f"{today.facts['size']} on each side.", flush=True)
+    results: dict[Traffic, list[Rates]] = {other: [], today: []}
+    for number in range(rounds):
+        # Going first by turns evens out a machine that is getting slower or faster.
+        for traffic in (today, other) if number % 2 else (other, today):
+            traffic.chance.seed(number)
+            with traffic.hub:
+                if number == 0:
+                    asyncio.run(traffic.prepare(subscriber.url))
+                    traffic.hub.query("VACUUM ANALYZE")
+                rates = asyncio.run(_take_turn(traffic, messages, subscriber))
+                if traffic is today:
+                    rates[PGBENCH] = traffic.pgbench(5 * messages)
+            results[traffic].append(rates)
+            figures = "; ".join(f"{work}: {rate:.0f}" for work, rate in rates.items())
+            print(f"Round {number + 1}, {'today' if traffic is today else against}. {figures}", flush=True)
+    _print_comparison(against, results[other], results[today])
+
+
+def _fill_equally(checkout: Path, folder: Path, conversations: int) -> tuple[Hub, Hub]:
+    loopback = "127.0.0.0/8"
+    other = Hub(folder / "other", checkout=checkout, CONVERSAS_ALLOWED_NETWORKS=loopback)
+    today = Hub(folder / "today", checkout=None, CONVERSAS_ALLOWED_NETWORKS=loopback)
+    other.fill(conversations)
+    # Unlike shutil, cp keeps the owner of the database's files.
+    subprocess.run(["cp", "-a", other.folder, today.folder], check=True)
+    today.fill(conversations)
+    today.facts["phones"] = other.facts["phones"]
+    return other, today
+
+
+async def _take_turn(traffic: Traffic, messages: int, subscriber: Subscriber) -> Rates:
+    fewer = messages // 2
+    # The server has just started: its connections, prepared statements and caches are cold.
+    for send in (traffic.known, traffic.webhook, traffic.new):
+        await traffic.rate(send, min(fewer, 60))
+    return {
+        KNOWN: await _checked_rate(traffic, traffic.known, messages),
+        WEBHOOK: await _checked_rate(traffic, traffic.webhook, messages),
+        NEW: await _checked_rate(traffic, traffic.new, fewer),
+        RECEIPTS: await _receipt_rate(traffic, fewer),
+        WITH_AI: await _rate_with_ai(traffic, fewer, subscriber),
+    }
+
+
+async def _checked_rate(traffic: Traffic, send: Send, requests: int, counting: str = _MESSAGES) -> float:
+    """A server that answered before doing the work would only seem quick, so the stored rows are counted."""
+    hub = traffic.hub
+    _wait_for_jobs(hub)
+    [(before,)] = hub.query(counting)
+    rate = await traffic.rate(send, requests)
+    [(after,)] = hub.query(counting)
+    if after - before != requests:
+        raise RuntimeError(f"{hub.folder.name}: {requests} requests changed {after - before} messages.")
+    return rate
+
+
+async def _receipt_rate(traffic: Traffic, receipts: int) -> float:
+    ids = [uuid.uuid4().hex for _ in range(receipts)]
+    unsent, unconfirmed = iter(ids), iter(ids)
+    await traffic.rate(lambda wire: traffic.echo(wire, next(unsent)), receipts)
+    return await _checked_rate(
+        traffic, lambda wire: traffic.receipt(wire, next(unconfirmed)), receipts, _DELIVERED
+    )
+
+
+async def _rate_with_ai(traffic: Traffic, messages: int, subscriber: Subscriber) -> float:
+    """The worker calls the AI meanwhile, as it would in real use."""
+    subscriber.called.clear()
+    body = {"url": subscriber.url, "events": ["agent.reply_requested"], "agentId": traffic.facts["agent"]}
+    subscription = json.loads(await traffic.as_admin("/api/subscriptions", body))["id"]
+    rate = await _checked_rate(traffic, traffic.known, messages)
+    _wait_until(subscriber.called.is_set, "The AI was never called.")
+    await traffic.as_admin(f"/api/subscriptions/{subscription}", method="DELETE")
+    _wait_for_jobs(traffic.hub)
+    return rate
+
+
+def _wait_for_jobs(hub: Hub) -> None:
+    _wait_until(lambda: hub.query(_JOBS) == [(0,)], "The worker did not finish its jobs.")
+
+
+def _wait_until(is_done: Callable[[], bool], complaint: str) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not is_done():
+        if time.monotonic() > deadline:
+            raise RuntimeError(complaint)
+        time.sleep(0.3)
+
+
+def _print_comparison(against: str, other: list[Rates], today: list[Rates]) -> None:
+    def median(rounds: list[Rates], work: str) -> int:
+        return round(percentile([rates[work] for rates in rounds], 50))
+
+    def judge(ratios: list[float], target: float) -> tuple[str, str]:
+        return verdict(percentile(ratios, 50), least=target), f"{min(ratios):.2f} to {max(ratios):.2f}"
+
+    rows: list[tuple[object, ...]] = []
+    for work in other[0]:
+        ratios = [ours[work] / theirs[work] for ours, theirs in zip(today, other, strict=True)]
+        target = _TARGETS.get(work, 0)
+        wanted = f"At least {target}" if target else ""
+        rows.append((work, median(other, work), median(today, work), *judge(ratios, target), wanted))
+    rows.append((PGBENCH, "", median(today, PGBENCH), "", "", ""))
+    print_table(["Messages a second", against, "Today", "Ratio", "Range of the rounds", "Target"], rows)
+    print("\nEach rate and each ratio is the median of the rounds.", flush=True)
