@@ -9,7 +9,7 @@ from django.db import connection
 
 from config.postgres.cluster import Cluster
 from core import live
-from tests.support import lines, offline
+from tests.support import clock, jobs, lines, offline
 from tests.support.business import Business
 from tests.support.stand_in import Evolution, Model, StandIn
 
@@ -42,6 +42,12 @@ def no_outside_calls():
 
 
 @pytest.fixture(autouse=True)
+def real_time_afterwards():
+    yield
+    clock.reset()
+
+
+@pytest.fixture(autouse=True)
 def no_jobs_left_over(request):
     """Django's flush after a test that commits leaves out the queue's tables."""
     marker = request.node.get_closest_marker("django_db")
@@ -51,11 +57,13 @@ def no_jobs_left_over(request):
     yield
     if commits:
         with connection.cursor() as cursor:
-            cursor.execute("TRUNCATE procrastinate_jobs CASCADE")
+            cursor.execute("TRUNCATE procrastinate_jobs, procrastinate_workers CASCADE")
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_db_setup):
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        jobs.create_sql_clock()
     yield
     live.finish()
 

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from tests.support import clock
 from tests.support.business import ANA, identifier, ok, refused, run_periodic
 from tests.support.together import together
 from timeline.events import EventType
@@ -15,14 +16,9 @@ def ana(shop, whatsapp):
     return shop.ingest(channelId=whatsapp.id)
 
 
-@pytest.fixture
-def later(monkeypatch):
-    def later(**span):
-        moment = timezone.now() + timedelta(**span)
-        monkeypatch.setattr(timezone, "now", lambda: moment)
-        run_periodic("wake_conversations")
-
-    return later
+def later(**span):
+    clock.advance(**span)
+    run_periodic("wake_conversations")
 
 
 def standing(shop, ana, *names):
@@ -116,7 +112,7 @@ def test_filters(shop, rival, ana):
     refused(shop.api.patch(ana.url, {"assigneeId": rival.owner.pk}), 404, "assigneeId")
 
 
-def test_snooze_ends_by_the_clock_or_by_a_message(shop, ana, later):
+def test_snooze_ends_by_the_clock_or_by_a_message(shop, ana):
     shop.change(ana.thread, snoozedUntil=timezone.now() + timedelta(hours=2))
     later(hours=1)
     assert standing(shop, ana, "state") == ("snoozed",)
@@ -138,7 +134,7 @@ def test_blocked_contact_is_kept_but_wakes_nobody(shop, ana):
     assert standing(shop, shop.ingest(agent=shop.add_agent()), "blocked", "unreadCount") == (True, 0)
 
 
-def test_a_persons_reply_pauses_the_ai_for_the_set_time(shop, ana, later):
+def test_a_persons_reply_pauses_the_ai_for_the_set_time(shop, ana):
     agent = shop.token("operator", shop.agent)
     ok(shop.api.patch("/api/organization", {"aiPauseMinutes": 30}))
     shop.reply(ana.thread, visibility="private", authorType="OPERATOR")
@@ -171,6 +167,7 @@ def test_typing_on_the_phone_pauses_and_a_pause_until_resumed_outlasts_resolving
 
 
 def test_ninth_message_in_a_minute_pauses_the_ai(shop, ana):
+    clock.stop()
     statuses = [shop.api.post(f"{ana.url}/messages", {"text": "Hi"}).status_code for _ in range(10)]
     assert statuses == [201] * 9 + [409]
     assert standing(shop, ana, "aiPaused", "needsPerson") == (True, True)

@@ -1,9 +1,7 @@
 import pytest
-from django.utils import timezone
-from django_scopes import scopes_disabled
 
 from integrations.languages import detect_language
-from integrations.models import Call
+from tests.support import clock
 from tests.support.business import ok, refused, run_jobs, sample, tables_holding
 from tests.support.stand_in import HANG_UP, Answer, Model
 
@@ -141,8 +139,7 @@ def test_voice_note_is_transcribed_before_a_reply_is_requested(
     shop.subscribe(subscriber.url)
     whatsapp.deliver("07")
     run_jobs()
-    with scopes_disabled():
-        Call.objects.update(due_at=timezone.now())
+    clock.advance(seconds=1)
     run_jobs()
     [request], [thread] = subscriber.calls, shop.threads()
     assert model.calls[0].form == {"model": "polyglot", "file": ("voice.ogg", "audio/ogg", evolution.media)}

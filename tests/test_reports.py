@@ -1,9 +1,9 @@
 import csv
 from datetime import UTC, datetime, timedelta
-from unittest import mock
 
 import pytest
 
+from tests.support import clock
 from tests.support.business import ok
 
 MAY = datetime(2026, 5, 10, 12, tzinfo=UTC)
@@ -17,9 +17,9 @@ def say(shop, who, minutes, author="CONTACT", **fields):
 
 
 def resolve(shop, thread, minutes):
-    with mock.patch("django.utils.timezone.datetime", wraps=datetime) as clock:
-        clock.now.return_value = MAY + timedelta(minutes=minutes)
-        shop.change(thread, state="resolved")
+    clock.move_to(MAY + timedelta(minutes=minutes))
+    shop.change(thread, state="resolved")
+    clock.reset()
 
 
 def report(shop, **query):

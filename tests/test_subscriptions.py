@@ -1,25 +1,25 @@
-from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
 from django.db import transaction
 from django.test import Client
-from django.utils import timezone
 from standardwebhooks import Webhook
 
 from integrations.models import Call, Topic
+from tests.support import clock
 from tests.support.business import ANA, ok, refused, rows, run_jobs, tables_holding
 from tests.support.stand_in import HANG_UP, Answer
+from timeline.serving import LINK_LIFE
 
 
-@pytest.fixture
-def wait(monkeypatch):
-    def wait(**span):
-        moment = timezone.now() + timedelta(**span)
-        monkeypatch.setattr(timezone, "now", lambda: moment)
-        run_jobs()
+@pytest.fixture(autouse=True)
+def stopped_clock():
+    clock.stop()
 
-    return wait
+
+def wait(**span):
+    clock.advance(**span)
+    run_jobs()
 
 
 def calls(shop, subscription):
@@ -82,7 +82,7 @@ def test_bad_subscription(shop, fields, field):
     )
 
 
-def test_retried_for_a_day_under_one_id_then_resent_by_hand(shop, subscriber, wait):
+def test_retried_for_a_day_under_one_id_then_resent_by_hand(shop, subscriber):
     made = shop.subscribe(subscriber.url, "message.created")
     subscriber.script = [HANG_UP, Answer(429, {}, {"Retry-After": "120"})] + [Answer(500)] * 30
     shop.ingest()
@@ -102,7 +102,7 @@ def test_retried_for_a_day_under_one_id_then_resent_by_hand(shop, subscriber, wa
     assert {each.headers["webhook-id"] for each in subscriber.calls} == {call["id"]}
 
 
-def test_private_address_is_refused_and_gone_switches_off(shop, subscriber, settings, wait):
+def test_private_address_is_refused_and_gone_switches_off(shop, subscriber, settings):
     made, allowed = shop.subscribe(subscriber.url, "message.created"), settings.CONVERSAS_ALLOWED_NETWORKS
     settings.CONVERSAS_ALLOWED_NETWORKS = []
     shop.ingest(), run_jobs()
@@ -112,7 +112,7 @@ def test_private_address_is_refused_and_gone_switches_off(shop, subscriber, sett
     assert not shop.api.items("/api/subscriptions")[0]["active"]
 
 
-def test_burst_asks_once_and_a_later_message_asks_again(shop, subscriber, wait):
+def test_burst_asks_once_and_a_later_message_asks_again(shop, subscriber):
     shop.subscribe(subscriber.url, burst=10)
     for text in "abc":
         last = shop.ingest(text)
@@ -151,9 +151,7 @@ def test_no_request_for_what_nobody_just_wrote(shop, whatsapp, subscriber):
     assert subscriber.calls == []
 
 
-def test_request_waits_for_the_media_and_its_link_expires(
-    shop, whatsapp, evolution, subscriber, wait, monkeypatch
-):
+def test_request_waits_for_the_media_and_its_link_expires(shop, whatsapp, evolution, subscriber):
     shop.subscribe(subscriber.url)
     evolution.script = [Answer(400)]
     whatsapp.deliver("06")
@@ -164,7 +162,7 @@ def test_request_waits_for_the_media_and_its_link_expires(
     path = urlsplit(media["url"]).path
     assert Client().get(path).getvalue() == evolution.media
     ok(Client().get(path[:-1]), 404)
-    monkeypatch.setattr("timeline.serving.LINK_LIFE", timedelta(seconds=-1))
+    clock.advance(seconds=LINK_LIFE.total_seconds() + 1)
     ok(Client().get(path), 404)
 
 

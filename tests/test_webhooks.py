@@ -1,15 +1,14 @@
 import json
-from datetime import timedelta
 
 import pytest
 from django.db import OperationalError
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from channels_app.journal import replay_delivery
 from channels_app.models import Delivery
 from conversations import intake, media
 from crm.models import Lead
+from tests.support import clock
 from tests.support.business import ok, refused, rows, run_jobs, run_periodic, sample, tables_holding
 from tests.support.stand_in import Answer
 from timeline.models import Message
@@ -25,11 +24,6 @@ def only_message(shop):
     [thread] = shop.threads()
     [message] = shop.messages(thread["id"])
     return message
-
-
-def make_due():
-    with scopes_disabled():
-        Delivery.objects.exclude(retry_at=None).update(retry_at=timezone.now() - timedelta(seconds=1))
 
 
 @pytest.mark.parametrize("order", [ALL, ALL[::-1], ALL + ALL], ids=["in order", "reversed", "twice"])
@@ -139,7 +133,7 @@ def test_failed_delivery_is_acknowledged_then_retried_and_safe_to_replay(shop, w
         broken.setattr(intake, "ingest_message", lambda *a, **k: 1 / 0)
         whatsapp.deliver("01")
     assert [each.state for each in rows(Delivery)] == ["failed"]
-    make_due()
+    clock.move_to(rows(Delivery)[0].retry_at)
     run_periodic("resume_deliveries")
     with scopes_disabled():
         replay_delivery(rows(Delivery)[0])
@@ -170,6 +164,7 @@ def test_media_is_fetched_through_evolution_after_a_passing_fault(shop, whatsapp
     evolution.script = [Answer(500)]
     run_jobs()
     assert parts(only_message(shop), "image")[0]["state"] == "pending"
+    clock.advance(seconds=2)
     run_jobs()
     [image] = parts(only_message(shop), "image")
     assert "state" not in image and shop.api.get(image["url"]).getvalue() == evolution.media

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
+from tests.support import clock
 from tests.support.business import ok, refused, run_jobs
 
 SITE, SECRET, MAIL = "https://shop.example", "the-identity-secret", "ana@mail.example"
@@ -132,8 +133,8 @@ def test_signed_user_is_confirmed_and_another_user_starts_anew(shop, chat):
 
 
 def test_limits(chat, monkeypatch):
-    now, tab = timezone.now(), Tab(chat)
-    monkeypatch.setattr(timezone, "now", lambda: now)
+    clock.move_to(timezone.now().replace(second=0))  # The limits count by the minute.
+    tab = Tab(chat)
     monkeypatch.setattr("core.limits.VISITOR_MESSAGES", 4)
     monkeypatch.setattr("core.limits.VISITOR_FILE_BYTES", 20_000)
     (

@@ -1,11 +1,10 @@
 import json
 import re
-from datetime import timedelta
 
 from django.test import Client
 from django.utils import timezone
 
-from tests.support import lines
+from tests.support import clock, lines
 from tests.support.business import FIXTURES, ok, refused, run_jobs
 from tests.support.stand_in import HANG_UP, Answer, StandIn
 
@@ -107,13 +106,12 @@ def test_files_name_and_limits(shop, waba):
     assert waba.calls[0].form["file"] == ("a.png", "image/png", b"png")
 
 
-def test_outside_the_window_only_a_template_goes(shop, waba, monkeypatch):
+def test_outside_the_window_only_a_template_goes(shop, waba):
     waba.deliver(payload("01"))
     thread = shop.threads()[0]["id"]
-    later = timezone.now() + timedelta(hours=23)
-    monkeypatch.setattr(timezone, "now", lambda: later)
+    clock.advance(hours=23)
     shop.reply(thread)
-    later += timedelta(hours=1)
+    clock.advance(hours=1)
     path = f"/api/conversations/{thread}"
     ok(shop.api.post(f"{path}/feedback", {"rating": 5}), 201)
     assert refused(shop.api.post(f"{path}/messages", {"text": "Late"}), 409)["code"] == "window_closed"

@@ -11,18 +11,16 @@ from django.db import connection
 from django.test import Client
 from django.test.client import MULTIPART_CONTENT
 from django_scopes import scopes_disabled
-from procrastinate.contrib.django import app
 
 from accounts.models import Agent, Membership, Role, User
 from accounts.tokens import create_token
-from core.jobs import TryLater
 from crm.onboarding import found_organization
+from tests.support.jobs import run_jobs, run_periodic  # noqa: F401 - tests import them from here too
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 PASSWORD = "correct horse battery"
 ANA = "+5511987654321"
 WEBHOOK_SECRET = "the-webhook-secret"
-_NEXT_JOB = "SELECT id, task_name, args, attempts, lock FROM procrastinate_jobs WHERE id > %s ORDER BY id"
 
 
 def sample(name):
@@ -202,43 +200,6 @@ class WhatsApp:
     def deliver(self, *payloads):
         for payload in payloads:
             ok(self.post(sample(payload) if isinstance(payload, str) else payload))
-
-
-def run_jobs(rounds=1):
-    """Runs what is queued, as the worker would but at once. Returns the delays that jobs asked for."""
-    delays = []
-    for _ in range(rounds):
-        last, blocked = 0, set()
-        with connection.cursor() as cursor:
-            while job := cursor.execute(
-                _NEXT_JOB,
-                [last],
-            ).fetchone():
-                last, name, arguments, attempts, lock = job
-                if lock and lock in blocked:
-                    continue
-                task = app.tasks[name]
-                context = (
-                    [SimpleNamespace(job=SimpleNamespace(attempts=attempts))] if task.pass_context else []
-                )
-                cursor.execute("UPDATE procrastinate_jobs SET status = 'doing' WHERE id = %s", [last])
-                try:
-                    task.func(*context, **json.loads(arguments))
-                except TryLater as later:
-                    delays.append(later.seconds)
-                    blocked.add(lock)
-                    cursor.execute(
-                        "UPDATE procrastinate_jobs SET attempts = attempts + 1, status = 'todo' WHERE id = %s",
-                        [last],
-                    )
-                else:
-                    cursor.execute("DELETE FROM procrastinate_jobs WHERE id = %s", [last])
-    return delays
-
-
-def run_periodic(name):
-    app.tasks[name].func(timestamp=0)
-    run_jobs()
 
 
 def tables_holding(*needles):
