@@ -24,7 +24,7 @@ def test_create_calls_nobody_and_connect_registers_the_webhook(shop, evolution):
         channel["webhookUrl"],
         {"X-Webhook-Secret": channel["webhookSecret"]},
     )
-    ok(WhatsApp(channel["id"]).post(sample("01"), secret=channel["webhookSecret"]))
+    ok(WhatsApp(channel["id"]).post(sample("text"), secret=channel["webhookSecret"]))
 
 
 def test_connect_says_what_is_wrong_and_a_new_key_mends_it(shop, evolution):
@@ -49,9 +49,9 @@ def test_bad_config_is_named(shop, evolution, name, value):
 
 def test_credentials_open_with_a_fallback_key(shop, whatsapp, settings):
     old, settings.SECRET_KEY = settings.SECRET_KEY, "another key"
-    assert refused(whatsapp.post(sample("01")), 503)["code"] == "wrong_secret_key"
+    assert refused(whatsapp.post(sample("text")), 503)["code"] == "wrong_secret_key"
     settings.SECRET_KEY_FALLBACKS = [old]
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "::1", "::ffff:127.0.0.1", "64:ff9b::7f00:1"])

@@ -156,14 +156,14 @@ def test_blocked_address_names_nobody(shop):
 
 
 def test_admin_finds_merges_and_undoes_but_never_edits(shop, whatsapp):
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     [marina], ana = shop.threads(), shop.ingest("Uma encomenda", by=MAIL, name="Ana")
     desk = shop.browser(User.objects.create_superuser("root@team.example"))
 
     def found(model, text):
         return [row.pk for row in desk.get(f"/admin/{model}/", {"q": text}).context["cl"].result_list]
 
-    key = sample("01")["data"]["key"]
+    key = sample("text")["data"]["key"]
     assert found("crm/lead", MAIL) == [ana.lead] and found("conversations/conversation", "ana") == [
         ana.thread
     ]

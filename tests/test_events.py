@@ -158,7 +158,7 @@ def test_a_persons_reply_pauses_the_ai_for_the_set_time(shop, ana):
 
 
 def test_typing_on_the_phone_pauses_and_a_pause_until_resumed_outlasts_resolving(shop, whatsapp):
-    whatsapp.deliver("05")
+    whatsapp.deliver("phone_echo")
     [thread] = shop.threads()
     assert thread["aiPaused"] and thread["aiPausedUntil"]
     shop.change(thread["id"], aiPaused=True)

@@ -137,7 +137,7 @@ def test_voice_note_is_transcribed_before_a_reply_is_requested(
     monkeypatch.setattr("integrations.transcription._RETRY_FOR_SECONDS", 0)
     model.script = [] if works else [Answer(500)]
     shop.subscribe(subscriber.url)
-    whatsapp.deliver("07")
+    whatsapp.deliver("voice_note")
     run_jobs()
     clock.advance(seconds=1)
     run_jobs()
@@ -155,9 +155,9 @@ def test_voice_note_is_transcribed_before_a_reply_is_requested(
 
 def test_echo_of_a_translated_reply_settles_it(shop, whatsapp, evolution, model):
     ok(shop.api.patch("/api/organization", {"language": "en", "translation": model.settings}))
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     run_jobs()
-    [thread], echo = shop.threads(), sample("02")
+    [thread], echo = shop.threads(), sample("api_echo")
     model.script, evolution.script = [model.says(echo["data"]["message"]["conversation"])], [HANG_UP]
     shop.reply(thread["id"], "Yes, we do", authorType="OPERATOR")
     run_jobs(), whatsapp.deliver(echo)

@@ -68,7 +68,7 @@ def test_metrics(shop, whatsapp, evolution, settings, client):
 @pytest.mark.parametrize(("days", "kept"), [(0, 3), (30, 2)])
 def test_retention_drops_only_old_deliveries_that_are_done(shop, whatsapp, settings, days, kept):
     settings.CONVERSAS_DELIVERY_DAYS = days
-    whatsapp.deliver("01", "01", "01")
+    whatsapp.deliver("text", "text", "text")
     for delivery, state, age in zip(
         rows(Delivery), ["processed", "failed", "processed"], [29, 31, 31], strict=True
     ):
@@ -77,7 +77,7 @@ def test_retention_drops_only_old_deliveries_that_are_done(shop, whatsapp, setti
     before = rows(Delivery)
     run_periodic("drop_old_deliveries")
     assert rows(Delivery) == before[:kept]
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     assert len(shop.all_messages()) == 1
 
 

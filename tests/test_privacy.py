@@ -18,7 +18,7 @@ TRACES = ["Zuleica", "Quindim", "55501234", "marzipan", "987.654", "88776655"]
 
 
 def says(text, number=PHONE, external_id="", **changes):
-    payload = sample("01")
+    payload = sample("text")
     key = {
         "remoteJid": f"{number}@s.whatsapp.net",
         "fromMe": False,

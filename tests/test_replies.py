@@ -17,7 +17,7 @@ ECHO_TEXT = "Olá! Vou conferir com a transportadora."
 
 @pytest.fixture
 def thread(shop, whatsapp):
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     return shop.threads()[0]["id"]
 
 
@@ -35,9 +35,9 @@ def upload(shop, name, content, media_type):
 @pytest.mark.parametrize(
     ("name", "number"),
     [
-        ("06", "553188264107@s.whatsapp.net"),
-        ("07", "5215541870263@s.whatsapp.net"),
-        ("13", "93518264077391@lid"),
+        ("photo", "553188264107@s.whatsapp.net"),
+        ("voice_note", "5215541870263@s.whatsapp.net"),
+        ("lid_only", "93518264077391@lid"),
     ],
 )
 def test_reply_goes_to_the_address_as_received(shop, whatsapp, evolution, name, number):
@@ -54,9 +54,9 @@ def test_echo_is_not_a_second_message_and_status_only_moves_forward(shop, whatsa
     evolution.script = [evolution.accept(ECHO_ID)]
     shop.reply(thread, ECHO_TEXT)
     run_jobs()
-    late = sample("04")
+    late = sample("status_read")
     late["data"]["status"] = "DELIVERY_ACK"
-    whatsapp.deliver("02", "04", late)
+    whatsapp.deliver("api_echo", "status_read", late)
     assert statuses(shop, thread) == ["read"]
 
 
@@ -64,11 +64,11 @@ def test_echo_is_not_a_second_message_and_status_only_moves_forward(shop, whatsa
 def test_echo_and_status_that_beat_the_answer_wait_for_it(evolution):
     shop = Business()
     whatsapp = shop.connect(evolution)
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     thread = shop.threads()[0]["id"]
 
     def echo_first(call):
-        together(lambda: whatsapp.deliver("02", "04"))
+        together(lambda: whatsapp.deliver("api_echo", "status_read"))
         return evolution.accept(ECHO_ID)
 
     evolution.script = [echo_first]
@@ -130,7 +130,7 @@ def test_job_that_finds_sending_gives_unknown_and_an_echo_settles_it(shop, whats
         outbox._begin(rows(Outgoing)[0].pk)  # As a worker that was killed next would have left it.
     run_jobs()
     assert (statuses(shop, thread), evolution.sent) == (["unknown"], [])
-    whatsapp.deliver("02")
+    whatsapp.deliver("api_echo")
     assert statuses(shop, thread) == ["sent"]
 
 

@@ -146,7 +146,7 @@ def test_no_request_for_what_nobody_just_wrote(shop, whatsapp, subscriber):
         shop.ingest(direction="OUTBOUND"),
         shop.ingest(by=[]),
     )
-    whatsapp.deliver("02")
+    whatsapp.deliver("api_echo")
     run_jobs()
     assert subscriber.calls == []
 
@@ -154,7 +154,7 @@ def test_no_request_for_what_nobody_just_wrote(shop, whatsapp, subscriber):
 def test_request_waits_for_the_media_and_its_link_expires(shop, whatsapp, evolution, subscriber):
     shop.subscribe(subscriber.url)
     evolution.script = [Answer(400)]
-    whatsapp.deliver("06")
+    whatsapp.deliver("photo")
     run_jobs()
     assert subscriber.calls == []
     wait(seconds=2), wait(seconds=2)

@@ -8,12 +8,12 @@ from channels_app.journal import replay_delivery
 from channels_app.models import Delivery
 from conversations import intake, media
 from crm.models import Lead
-from tests.support import clock
+from tests.support import clock, lines
 from tests.support.business import ok, refused, rows, run_jobs, run_periodic, sample, tables_holding
 from tests.support.stand_in import Answer
 from timeline.models import Message
 
-ALL = [f"{number:02}" for number in range(1, 19)]
+ALL = list(lines.Evolution.expected())
 
 
 def parts(message, kind):
@@ -61,17 +61,17 @@ def test_all_samples_end_in_the_same_state(shop, whatsapp, evolution, order):
 @pytest.mark.parametrize(
     ("name", "kind", "facts"),
     [
-        ("03", "reply-to", {"externalId": "3EB0AC0F09C0F8BF5E7A4B"}),
-        ("06", "image", {"mediaType": "image/jpeg", "width": 960, "size": 84213}),
-        ("07", "file", {"mediaType": "audio/ogg", "voice": True}),
-        ("08", "file", {"mediaType": "application/pdf", "filename": "comprobante junio.pdf"}),
+        ("quoting_text", "reply-to", {"externalId": "3EB0AC0F09C0F8BF5E7A4B"}),
+        ("photo", "image", {"mediaType": "image/jpeg", "width": 960, "size": 84213}),
+        ("voice_note", "file", {"mediaType": "audio/ogg", "voice": True}),
+        ("document", "file", {"mediaType": "application/pdf", "filename": "comprobante junio.pdf"}),
         (
-            "09",
             "location",
-            {"latitude": sample("09")["data"]["message"]["locationMessage"]["degreesLatitude"]},
+            "location",
+            {"latitude": sample("location")["data"]["message"]["locationMessage"]["degreesLatitude"]},
         ),
-        ("10", "contact", {"name": "Rita Lins"}),
-        ("11", "metadata", {"selectedId": "menu_trocas"}),
+        ("contact_card", "contact", {"name": "Rita Lins"}),
+        ("list_reply", "metadata", {"selectedId": "menu_trocas"}),
     ],
 )
 def test_sample_keeps_its_details(shop, whatsapp, name, kind, facts):
@@ -81,25 +81,25 @@ def test_sample_keeps_its_details(shop, whatsapp, name, kind, facts):
 
 
 def test_ad_keeps_its_referral_and_both_identities(shop, whatsapp):
-    whatsapp.deliver("12")
+    whatsapp.deliver("ad_referral")
     assert parts(only_message(shop), "metadata")[0]["referral"]["title"]
     assert len(shop.threads()[0]["lead"]["identifiers"]) == 2
 
 
 def test_the_business_never_becomes_its_own_contact(shop, whatsapp):
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     assert shop.ingest(by="+5511930417700").lead is None
 
 
 @pytest.mark.parametrize("secret", ["", "wrong", "é"])
 def test_bad_secret_stores_nothing(whatsapp, secret):
-    refused(whatsapp.post(sample("01"), secret=secret), 401)
+    refused(whatsapp.post(sample("text"), secret=secret), 401)
     assert not rows(Delivery)
 
 
 @pytest.mark.parametrize("suffix", ["/", "/messages-upsert", "//messages-upsert"])
 def test_event_suffix(shop, whatsapp, suffix):
-    ok(whatsapp.post(sample("01"), suffix=suffix))
+    ok(whatsapp.post(sample("text"), suffix=suffix))
     assert len(rows(Message)) == 1
 
 
@@ -112,15 +112,15 @@ def test_odd_payload_is_kept_and_acknowledged(whatsapp, body):
 
 
 def test_no_credential_is_stored_or_shown(shop, whatsapp, evolution):
-    whatsapp.deliver("01")
-    ok(whatsapp.post(json.dumps(sample("03")).encode()[:-2]))
+    whatsapp.deliver("text")
+    ok(whatsapp.post(json.dumps(sample("quoting_text")).encode()[:-2]))
     assert tables_holding("loja-aurora") >= {"channels_app_delivery", "timeline_origin"}
     assert not tables_holding("EXAMPLE-INSTANCE-TOKEN", evolution.KEY, "the-webhook-secret")
     assert ok(shop.api.get(f"/api/channels/{whatsapp.id}"))["config"].keys() == {"baseUrl", "instance"}
 
 
 def test_overlong_text_is_cut_marked_and_whole_in_the_delivery(shop, whatsapp):
-    payload = sample("01")
+    payload = sample("text")
     payload["data"]["message"]["conversation"] = "x" * 100_000 + "the end"
     whatsapp.deliver(payload)
     message = only_message(shop)
@@ -131,7 +131,7 @@ def test_overlong_text_is_cut_marked_and_whole_in_the_delivery(shop, whatsapp):
 def test_failed_delivery_is_acknowledged_then_retried_and_safe_to_replay(shop, whatsapp, monkeypatch):
     with monkeypatch.context() as broken:
         broken.setattr(intake, "ingest_message", lambda *a, **k: 1 / 0)
-        whatsapp.deliver("01")
+        whatsapp.deliver("text")
     assert [each.state for each in rows(Delivery)] == ["failed"]
     clock.move_to(rows(Delivery)[0].retry_at)
     run_periodic("resume_deliveries")
@@ -147,11 +147,11 @@ def test_delivery_that_cannot_be_stored_gets_503(whatsapp, monkeypatch):
         raise OperationalError
 
     monkeypatch.setattr("conversations.webhooks.record_delivery", fail)
-    refused(whatsapp.post(sample("01")), 503)
+    refused(whatsapp.post(sample("text")), 503)
 
 
 def test_history_batch_is_left_to_the_worker_and_stored_as_read(shop, whatsapp):
-    one = sample("01")["data"]
+    one = sample("text")["data"]
     batch = [one | {"key": one["key"] | {"id": f"H{number}"}} for number in range(60)]
     whatsapp.deliver({"event": "messages.set", "data": batch})
     assert not rows(Message)
@@ -160,7 +160,7 @@ def test_history_batch_is_left_to_the_worker_and_stored_as_read(shop, whatsapp):
 
 
 def test_media_is_fetched_through_evolution_after_a_passing_fault(shop, whatsapp, evolution):
-    whatsapp.deliver("06")
+    whatsapp.deliver("photo")
     evolution.script = [Answer(500)]
     run_jobs()
     assert parts(only_message(shop), "image")[0]["state"] == "pending"
@@ -172,7 +172,7 @@ def test_media_is_fetched_through_evolution_after_a_passing_fault(shop, whatsapp
 
 
 def test_media_that_never_comes_fails_visibly(shop, whatsapp, evolution):
-    whatsapp.deliver("06")
+    whatsapp.deliver("photo")
     evolution.script = [Answer(400)] * media.MOST_ATTEMPTS
     run_jobs(media.MOST_ATTEMPTS)
     assert parts(only_message(shop), "image")[0]["state"] == "failed"

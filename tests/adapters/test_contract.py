@@ -134,9 +134,9 @@ def test_junk_never_raises_and_gives_only_what_can_be_stored(kind):
 
 @each_kind
 def test_bad_proof_stores_nothing_and_an_odd_body_is_kept(line):
-    [(name, value)] = line.proof(line.sample("01")).items()
+    [(name, value)] = line.proof(line.sample("text")).items()
     for proof in ({}, {name: ""}, {name: value[:-2] + "00"}, {name: "é"}):
-        ok(line.post("01", proof), 401)
+        ok(line.post("text", proof), 401)
     assert rows(Delivery) == []
     line.deliver(b"[1, 2")
     assert [each.state for each in rows(Delivery)] == ["ignored"]

@@ -96,11 +96,13 @@ def test_odd_headers():
 
 def test_notes_of_the_samples(shop, mail, subscriber):
     shop.subscribe(subscriber.url)
-    mail.deliver("11", letter("Offer", "List-Unsubscribe: <https://a.example>")), run_jobs()
+    mail.deliver("auto_reply", letter("Offer", "List-Unsubscribe: <https://a.example>")), run_jobs()
     assert subscriber.calls == [] and sorted(each["unreadCount"] for each in shop.threads()) == [0, 1]
-    mail.deliver("01", "02", "05", "10", "12", "14", "15", "15")
+    mail.deliver(
+        "text", "reply_english", "latin1", "web_form", "bounce", "dmarc_fail", "two_inboxes", "two_inboxes"
+    )
     with lines.Mail(shop, address="sales@hub.example") as sales:
-        sales.deliver("15")
+        sales.deliver("two_inboxes")
     by_name = {thread["lead"]["name"].split()[0]: thread["id"] for thread in shop.threads()}
     facts = {name: shop.messages(thread)[-1]["parts"][0] for name, thread in by_name.items()}
     assert (
@@ -128,7 +130,7 @@ def test_reused_message_id_is_another_mail(shop, mail):
 def test_reply_threads_and_carries_cc_files_and_signature(shop, mail):
     long_id = "A" * 120 + "@outlook.example"
     mail.deliver(
-        "01",
+        "text",
         letter(
             "Second", f"Message-ID: <{long_id}>", "References: <root@a>", "Subject: RE: Ação", sender=ALICE
         ),
@@ -160,7 +162,7 @@ def test_reply_threads_and_carries_cc_files_and_signature(shop, mail):
     assert "gone@b.example" in shop.messages(thread)[2]["failureReason"]
 
     mail.deliver(
-        chosen.raw, mail.sample("12").replace(b"<out-1005@hub.example>", chosen["Message-ID"].encode())
+        chosen.raw, mail.sample("bounce").replace(b"<out-1005@hub.example>", chosen["Message-ID"].encode())
     )
     *_, bounced = messages = shop.messages(thread)
     assert (
@@ -179,7 +181,7 @@ def test_delay_notice_fails_nothing_and_a_subject_adds_no_header(shop, mail):
         ["bo@b.example"],
     )
     mail.deliver(
-        mail.sample("12")
+        mail.sample("bounce")
         .replace(b"<out-1005@hub.example>", sent["Message-ID"].encode())
         .replace(b"Action: failed", b"Action: delayed")
     )
@@ -189,7 +191,7 @@ def test_delay_notice_fails_nothing_and_a_subject_adds_no_header(shop, mail):
 
 
 def test_forward_goes_to_a_third_person_and_replies_still_go_to_the_contact(shop, mail):
-    mail.deliver("08")
+    mail.deliver("attachments")
     [original] = shop.all_messages()
     thread = original["conversationId"]
     shop.reply(thread, "Between us", inReplyTo=original["id"], forwardTo="accounts@hub.example")
@@ -207,7 +209,7 @@ def test_forward_goes_to_a_third_person_and_replies_still_go_to_the_contact(shop
 def test_html_is_sanitised_and_remote_images_wait_to_be_asked_for(shop, mail):
     html = '<p onclick=x() style="background:url(//t.example/a)">Hi<script>x()</script>'
     html += '<img src="https://t.example/p.gif"><a href="javascript:x()">a</a><form action=/x>'
-    mail.deliver("07", letter(html, HTML))
+    mail.deliver("inline_image", letter(html, HTML))
     hostile, inline = shop.all_messages()
     browser = shop.browser()
     blocked, asked = (
@@ -244,7 +246,7 @@ def test_postmark_and_mailgun(shop):
             ok(Client().post(postmark.path, json.dumps(body), "application/json", headers=login))
         ok(Client().post(postmark.path, json.dumps(parsed), "application/json"), 401)
     with lines.Mail(shop, esp={"name": "mailgun", "signingKey": "the-signing-key"}) as mailgun:
-        form = {"timestamp": "1", "token": "t", "body-mime": mailgun.sample("03").decode()}
+        form = {"timestamp": "1", "token": "t", "body-mime": mailgun.sample("reply_portuguese").decode()}
         ok(Client().post(f"{mailgun.path}/mime", form | {"signature": "0"}, headers=login), 401)
         ok(
             Client().post(

@@ -5,8 +5,10 @@ from tests.support.stand_in import Answer
 
 
 def test_notes_of_the_samples(shop, telegram):
-    assert telegram.post("02").content == b""
-    telegram.deliver("01", "03", "04", "09", "10", "11")
+    assert telegram.post("edit").content == b""
+    telegram.deliver(
+        "text", "album_first", "album_second", "own_contact_card", "other_contact_card", "button_reply"
+    )
     run_jobs()
     by_name = {thread["lead"]["name"].split()[0]: thread for thread in shop.threads()}
     assert shop.texts(by_name["Marina"]["id"]) == ["Olá 👋 meu pedido 4471 ainda não chegou"]
@@ -22,7 +24,7 @@ def test_notes_of_the_samples(shop, telegram):
 
 
 def test_one_message_id_in_two_chats_is_two_messages(shop, telegram):
-    telegram.deliver("01", telegram.sample("01").replace(b"7100000001", b"7100000099"))
+    telegram.deliver("text", telegram.sample("text").replace(b"7100000001", b"7100000099"))
     assert len(shop.all_messages()) == 2
 
 
@@ -44,7 +46,7 @@ def test_sending_quotes_files_reactions_and_flood_control(shop, telegram):
         "caption": "Invoice",
         "document": ("nota.pdf", "application/pdf", b"%PDF"),
     }
-    chat = json.loads(telegram.sample("01"))["message"]["chat"]
+    chat = json.loads(telegram.sample("text"))["message"]["chat"]
     telegram.deliver(
         {"message_reaction": {"chat": chat, "message_id": 9000, "new_reaction": [{"emoji": "👍"}]}}
     )
@@ -56,7 +58,7 @@ def test_sending_quotes_files_reactions_and_flood_control(shop, telegram):
 
 def test_file_that_is_too_big_is_given_up_at_once(shop, telegram):
     telegram.script = [Answer(400, {"description": "Bad Request: file is too big"})]
-    telegram.deliver("06")
+    telegram.deliver("document")
     assert run_jobs() == []
     assert shop.all_messages()[0]["parts"][0]["error"] == "Telegram gives bots no file over 20 MB."
 

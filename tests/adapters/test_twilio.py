@@ -9,16 +9,19 @@ from tests.support.stand_in import Answer, StandIn
 
 def test_signature_is_of_the_public_url_and_the_answer_is_empty_twiml(shop, twilio, settings):
     settings.CONVERSAS_PUBLIC_URL = "https://hub.example"
-    response = twilio.post("01")
+    response = twilio.post("text")
     assert (response.content, response["Content-Type"]) == (b"<Response/>", "text/xml")
-    ok(twilio.post("03", twilio.proof(twilio.sample("01"))), 401)
+    ok(twilio.post("whatsapp_text", twilio.proof(twilio.sample("text"))), 401)
     twilio.hub = "http://localhost"
-    ok(twilio.post("03"), 401)
+    ok(twilio.post("whatsapp_text"), 401)
 
 
 def test_sms_and_whatsapp_replies_and_their_statuses(shop, twilio):
     twilio.deliver(
-        "01", "03", "08", twilio.sample("04").replace(b"whatsapp%3A%2B12025550124", b"whatsapp%3AUS.1234abc")
+        "text",
+        "whatsapp_text",
+        "status_undelivered",
+        twilio.sample("whatsapp_voice_note").replace(b"whatsapp%3A%2B12025550124", b"whatsapp%3AUS.1234abc"),
     )
     run_jobs()  # The voice note is fetched.
     no_phone, by_whatsapp, by_sms = (each["id"] for each in shop.threads())
@@ -63,7 +66,7 @@ def test_whatsapp_number_starts_with_a_template(shop):
 def test_credentials_do_not_follow_a_media_redirect(shop, twilio):
     with StandIn() as cdn:
         twilio.script = [Answer(404), Answer(307, b"", {"Location": f"{cdn.url}/file"})]
-        twilio.deliver("02"), run_jobs(rounds=2)
+        twilio.deliver("photo"), run_jobs(rounds=2)
     assert twilio.calls[1].headers["Authorization"] and [
         call.headers["Authorization"] for call in cdn.calls
     ] == [None]
@@ -79,7 +82,7 @@ def test_connect_registers_the_webhook_with_retries(shop, twilio):
 
 
 def test_sms_and_whatsapp_with_one_phone_are_two_routes_and_a_pdf_keeps_its_type(shop, twilio):
-    twilio.deliver("03", twilio.sample("01").replace(b"12025550121", b"5511955500123"))
+    twilio.deliver("whatsapp_text", twilio.sample("text").replace(b"12025550121", b"5511955500123"))
     [thread] = shop.threads()
     routes = shop.browser().get(f"/inbox/{thread['id']}").context["routes"]
     assert [route.capabilities.has_window for route in routes] == [False, True]

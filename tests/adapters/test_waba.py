@@ -5,7 +5,7 @@ from django.test import Client
 from django.utils import timezone
 
 from tests.support import clock, lines
-from tests.support.business import FIXTURES, ok, refused, run_jobs
+from tests.support.business import ok, refused, run_jobs
 from tests.support.stand_in import HANG_UP, Answer, StandIn
 
 
@@ -28,14 +28,14 @@ def test_handshake(waba):
 
 
 def test_notes_of_the_samples(shop, waba):
-    waba.deliver("17", "16", "04", "01", "02", "03")
+    waba.deliver("edit_and_delete", "reaction", "statuses", "text", "phone_echo", "quoting_text")
     [thread] = shop.threads()
     first, echo, third = shop.messages(thread["id"])
     assert shop.values(thread["lead"]["id"]) == ["+5511964208537", "BR.1408276539014427"]
     assert first["deletedAt"] and third["text"] == "Perfeito, muito obrigada"
     assert third["parts"][0] == {"type": "reply-to", "externalId": echo["externalId"]}
     assert (echo["deliveryStatus"], echo["parts"][0]["emoji"], thread["aiPaused"]) == ("delivered", "❤️", True)
-    waba.deliver("07", "08", "09", "10", "12", "15")
+    waba.deliver("document", "location", "contact_card", "button_reply", "ad_referral", "unsupported")
     run_jobs()
     parts = json.dumps([each["parts"] for each in shop.all_messages()], ensure_ascii=False)
     for kept in (
@@ -58,7 +58,7 @@ def test_batch_is_routed_by_phone_number_id_within_the_organization(shop, rival,
         "WABA", waba.config | {"phoneNumberId": "222", "appSecret": "another app", "baseUrl": waba.url}
     )
     rival.add_channel("WABA", waba.config | {"phoneNumberId": "222", "baseUrl": waba.url})
-    batch = json.loads(waba.sample("14"))
+    batch = json.loads(waba.sample("batch"))
     batch["entry"][1]["changes"][0]["value"]["metadata"]["phone_number_id"] = "222"
     waba.deliver(batch)
     assert sorted((each["lead"]["name"], each["agentId"]) for each in shop.threads()) == [
@@ -69,7 +69,7 @@ def test_batch_is_routed_by_phone_number_id_within_the_organization(shop, rival,
 
 
 def test_replies_go_to_the_address_as_received(shop, waba):
-    for name in ("05", "06", "13"):
+    for name in ("photo", "voice_note", "username_only"):
         waba.deliver(payload(name))
     for thread in shop.threads():
         shop.reply(
@@ -107,7 +107,7 @@ def test_files_name_and_limits(shop, waba):
 
 
 def test_outside_the_window_only_a_template_goes(shop, waba):
-    waba.deliver(payload("01"))
+    waba.deliver(payload("text"))
     thread = shop.threads()[0]["id"]
     clock.advance(hours=23)
     shop.reply(thread)
@@ -155,11 +155,13 @@ def test_status_settles_a_send_without_answer_and_never_goes_back(shop, waba):
     unanswered, throttled = shop.reply(thread), shop.reply(thread)
     run_jobs(rounds=2)
     for status in ("read", "sent", "delivered"):
-        waba.deliver(payload("04", id="wamid.late", status=status, biz_opaque_callback_data=unanswered["id"]))
+        waba.deliver(
+            payload("statuses", id="wamid.late", status=status, biz_opaque_callback_data=unanswered["id"])
+        )
     for status in ("failed", "sent"):
         waba.deliver(
             payload(
-                "04",
+                "statuses",
                 id="wamid.9000",
                 status=status,
                 errors=[{"code": 131047}],
@@ -174,11 +176,14 @@ def test_status_settles_a_send_without_answer_and_never_goes_back(shop, waba):
 
 def test_changed_number_is_linked_and_a_group_message_stays_out(shop, waba):
     waba.deliver(
-        "01", payload("03", type="system", system={"type": "user_changed_number", "wa_id": "5511955500001"})
+        "text",
+        payload(
+            "quoting_text", type="system", system={"type": "user_changed_number", "wa_id": "5511955500001"}
+        ),
     )
     waba.deliver(
-        payload("05", group_id="g1"),
-        payload("05", type="system", system={"type": "user_changed_number", "wa_id": "5511955500002"}),
+        payload("photo", group_id="g1"),
+        payload("photo", type="system", system={"type": "user_changed_number", "wa_id": "5511955500002"}),
     )
     [lead] = shop.leads()
     assert "+5511955500001" in shop.values(lead["id"]) and len(shop.all_messages()) == 1
@@ -187,11 +192,10 @@ def test_changed_number_is_linked_and_a_group_message_stays_out(shop, waba):
 def test_token_goes_only_to_metas_hosts(shop, waba):
     with StandIn() as elsewhere:
         waba.script = [Answer(200, {"url": f"{elsewhere.url}/file"})]
-        waba.deliver("05"), run_jobs()
+        waba.deliver("photo"), run_jobs()
     assert [call.headers["Authorization"] for call in elsewhere.calls] == [None]
 
 
 def test_status_that_reports_a_locked_account_raises_the_banner(shop, waba):
-    failed = FIXTURES / "waba/04-statuses.json"
-    waba.deliver(re.sub(rb'"code": \d+', b'"code": 131031', failed.read_bytes()))
+    waba.deliver(re.sub(rb'"code": \d+', b'"code": 131031', waba.sample("statuses")))
     assert ok(shop.api.get(f"/api/channels/{waba.id}"))["problem"]

@@ -50,7 +50,7 @@ def test_agent_answers_hands_over_and_is_then_refused(page, shop, whatsapp, evol
         model.says("We open at nine."),
         uses(model, "hand_over"),
     ]
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     assert eventually(lambda: evolution.sent)[0].json["text"] == "We open at nine."
     [thread] = shop.threads()
     page.goto(f"/inbox/{thread['id']}")
@@ -58,7 +58,7 @@ def test_agent_answers_hands_over_and_is_then_refused(page, shop, whatsapp, evol
     page.get_by_text("AI used current_time").first.click()
     expect(page.get_by_text("Output").first).to_be_visible()
 
-    whatsapp.deliver("03")
+    whatsapp.deliver("quoting_text")
     expect(page.locator("#thread-heading")).to_contain_text("Needs a person")
     page.get_by_role("button", name="Resume").click()
     expect(page.get_by_text("Pause AI")).to_be_visible()

@@ -19,17 +19,17 @@ def send(page, text):
 
 
 def test_one_person_on_four_channels_has_one_thread(page, shop, whatsapp, evolution, twilio, telegram, mail):
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     [thread] = shop.threads()
     phone = thread["lead"]["identifiers"][0]["value"][1:].encode()
-    twilio.deliver(twilio.sample("01").replace(b"12025550121", phone))
-    telegram.deliver(telegram.sample("09").replace(b"12025550117", phone))
+    twilio.deliver(twilio.sample("text").replace(b"12025550121", phone))
+    telegram.deliver(telegram.sample("own_contact_card").replace(b"12025550117", phone))
     page.goto(f"/inbox/{thread['id']}")
     page.locator("#identify").click()
     page.get_by_placeholder("Email").fill("alice.penhallow@birch.example")
     page.get_by_role("button", name="Identify").click()
     expect(page.locator("#panel")).to_contain_text("alice.penhallow@birch.example")
-    mail.deliver("01")
+    mail.deliver("text")
     expect(page.locator(".message .channel")).to_have_count(4)
     assert sorted(page.locator(".message .channel").all_inner_texts()) == [
         "Email",
@@ -61,7 +61,7 @@ def test_one_person_on_four_channels_has_one_thread(page, shop, whatsapp, evolut
 
 
 def test_closed_window_offers_templates(page, shop, waba):
-    waba.deliver("01")
+    waba.deliver("text")
     page.goto(f"/inbox/{shop.threads()[0]['id']}")
     expect(page.get_by_text("The 24-hour window is closed")).to_be_visible()
     page.get_by_role("button", name="Send a template").click()
@@ -69,7 +69,7 @@ def test_closed_window_offers_templates(page, shop, waba):
     page.get_by_label("{{first_name}}").fill("Paula")
     page.get_by_role("button", name="Send the template").click()
     expect(page.locator(".message", has_text="Hi Paula").locator(".status")).to_have_text("Sent")
-    waba.deliver(re.sub(rb'"timestamp": "\d+"', b'"timestamp": null', waba.sample("03")))
+    waba.deliver(re.sub(rb'"timestamp": "\d+"', b'"timestamp": null', waba.sample("quoting_text")))
     expect(page.get_by_text("The 24-hour window closes in")).to_be_visible()
 
 
@@ -95,7 +95,7 @@ def test_channel_is_set_up_on_its_page_and_a_disconnection_leads_to_the_qr_code(
 
     webhook = evolution.calls[-1].json["webhook"]
     page.goto("/inbox")
-    closed = sample("01") | {"event": "connection.update", "data": {"state": "close"}}
+    closed = sample("text") | {"event": "connection.update", "data": {"state": "close"}}
     assert (
         httpx.post(webhook["url"], json=closed, headers=webhook["headers"], trust_env=False).status_code
         == 200

@@ -45,7 +45,7 @@ def bubble(page, text):
 
 
 def test_sign_in_filter_scroll_open_and_reply(page, shop, whatsapp, evolution):
-    marina = sample("01")
+    marina = sample("text")
     marina["data"] |= {
         "pushName": MARKUP,
         "message": {"conversation": MARKUP},
@@ -86,7 +86,7 @@ def test_sign_in_filter_scroll_open_and_reply(page, shop, whatsapp, evolution):
     page.get_by_placeholder("Write a reply").fill("Olá!")
     page.get_by_role("button", name="Send").dblclick()
     expect(bubble(page, "Olá!").locator(".status")).to_have_text("Sent")
-    whatsapp.deliver("04")
+    whatsapp.deliver("status_read")
     expect(bubble(page, "Olá!").locator(".status")).to_have_text("Read")
     [call] = evolution.sent
     assert (call.path, call.headers["apikey"]) == ("/message/sendText/loja-aurora", evolution.KEY)
@@ -148,7 +148,7 @@ def test_thread_opens_at_first_unread_and_marks_only_what_it_showed(page, shop):
 
 def test_media_shows_and_plays(page, shop, whatsapp, evolution):
     evolution.media = media.parcel_photo()
-    whatsapp.deliver("06")
+    whatsapp.deliver("photo")
     page.goto(f"/inbox/{shop.threads()[0]['id']}")
     expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 400)
     page.set_input_files("[type=file]", {"name": "a.wav", "mimeType": "audio/wav", "buffer": media.chime()})
@@ -167,7 +167,7 @@ def test_voice_note_plays_faster(page, shop):
 
 
 def test_failed_send_keeps_the_draft_and_failed_delivery_can_be_retried(page, shop, whatsapp, evolution):
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     page.goto(f"/inbox/{shop.threads()[0]['id']}")
     box = page.get_by_placeholder("Write a reply")
     evolution.script = [Answer(401)]

@@ -53,7 +53,7 @@ def test_at_each_limit_and_one_past_it(http, shop, whatsapp, settings):
         )
 
     def webhook(size):
-        picture = sample("01")
+        picture = sample("text")
         content = base64.b64encode(bytes(range(256)) * (size // 350)).decode()
         picture["data"] |= {
             "messageType": "imageMessage",

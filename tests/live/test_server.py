@@ -54,7 +54,7 @@ def test_empty_installation_prints_the_first_owner_link(server):
 
 
 def test_chunked_webhook_arrives_whole_without_its_key(http, shop, whatsapp):
-    payload = sample("01") | {"padding": "x" * 3_000_000}
+    payload = sample("text") | {"padding": "x" * 3_000_000}
     payload["data"]["message"]["conversation"] = text = "ação " * 15_000
     body = json.dumps(payload, ensure_ascii=False).encode()
     chunks = (body[start : start + 7001] for start in range(0, len(body), 7001))
@@ -77,7 +77,7 @@ def test_webhook_is_refused_before_its_body_is_read(server, whatsapp, secret, me
 
 
 def test_worker_fetches_media(shop, whatsapp, evolution):
-    whatsapp.deliver("06")
+    whatsapp.deliver("photo")
     thread = shop.threads()[0]["id"]
     eventually(lambda: "state" not in shop.messages(thread)[0]["parts"][0])
     assert shop.api.get(shop.messages(thread)[0]["parts"][0]["url"]).getvalue() == evolution.media

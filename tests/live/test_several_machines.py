@@ -48,7 +48,7 @@ def test_smoke_live_updates_files_and_backup(
             cookies={"sessionid": shop.browser().cookies["sessionid"].value},
         )
         http.post(
-            whatsapp.path, json=sample("01"), headers={"X-Webhook-Secret": WEBHOOK_SECRET}
+            whatsapp.path, json=sample("text"), headers={"X-Webhook-Secret": WEBHOOK_SECRET}
         ).raise_for_status()
         page.get_by_role("link", name="Marina").click()
         name, media_type, draw = media.FILES["photo"]

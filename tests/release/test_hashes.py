@@ -128,6 +128,6 @@ def test_delivery_mentions():
 
 
 def test_fingerprint_of_a_mail_without_an_id(shop, mail):
-    mail.deliver("13-no-id-no-date")
+    mail.deliver("no_id_or_date")
     [message] = shop.all_messages()
     assert message["externalId"] == "dd3bd91c9a359f13183401e990485f15f98509a6e0c258e9d936c51399184771"

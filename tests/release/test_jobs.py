@@ -107,7 +107,7 @@ def test_import_locks_itself(shop):
 
 
 def test_unfinished_delivery_locks_itself(shop, whatsapp):
-    whatsapp.deliver("01")
+    whatsapp.deliver("text")
     with connection.cursor() as cursor:
         [(delivery,)] = cursor.execute(
             "UPDATE channels_app_delivery SET retry_at = '2020-01-01' RETURNING id"

@@ -23,9 +23,16 @@ ANA = "+5511987654321"
 WEBHOOK_SECRET = "the-webhook-secret"
 
 
+def read_sample(provider, name):
+    """The bytes of `fixtures/<provider>/<name>.*`."""
+    paths = {path.stem: path for path in (FIXTURES / provider).iterdir()}
+    assert name in paths, f"{provider} has no sample {name!r}. It has: {', '.join(sorted(paths))}."
+    return paths[name].read_bytes()
+
+
 def sample(name):
-    [path] = (FIXTURES / "evolution").glob(f"{name}*.json")
-    return json.loads(path.read_text())
+    """An Evolution webhook, parsed so that a test can change it."""
+    return json.loads(read_sample("evolution", name))
 
 
 def identifier(value, claimed=False):

@@ -12,7 +12,7 @@ from django.http import QueryDict
 from twilio.request_validator import RequestValidator
 
 from tests.support import stand_in
-from tests.support.business import FIXTURES, WEBHOOK_SECRET, Api, ok
+from tests.support.business import WEBHOOK_SECRET, Api, ok, read_sample
 from tests.support.mail_servers import PASSWORD, Smtp
 from tests.support.stand_in import HANG_UP, Answer, StandIn
 
@@ -31,21 +31,19 @@ class Line:
 
     @classmethod
     def expected(cls):
-        return json.loads((FIXTURES / cls.provider.lower() / "expected.json").read_text())
+        """What each sample holds, by its name, in the order in which a provider would send them."""
+        return json.loads(cls.sample("expected"))
 
     @classmethod
     def sample(cls, name):
-        [path] = (FIXTURES / cls.provider.lower()).glob(f"{name}*")
-        return path.read_bytes()
+        return read_sample(cls.provider.lower(), name)
 
     def post(self, body, proof=None):
-        body = (
-            self.sample(body)
-            if isinstance(body, str)
-            else json.dumps(body).encode()
-            if isinstance(body, dict)
-            else body
-        )
+        """`body` is the name of a sample, a dict or bytes."""
+        if isinstance(body, str):
+            body = self.sample(body)
+        elif isinstance(body, dict):
+            body = json.dumps(body).encode()
         return Api().post(
             self.path, body, self.content_type, headers=self.proof(body) if proof is None else proof
         )
@@ -56,7 +54,7 @@ class Line:
 
     def first_thread(self):
         """With the 24-hour window open."""
-        self.deliver(re.sub(rb'"timestamp": "\d+"', b'"timestamp": null', self.sample("01")))
+        self.deliver(re.sub(rb'"timestamp": "\d+"', b'"timestamp": null', self.sample("text")))
         return self.shop.threads()[0]["id"]
 
 
