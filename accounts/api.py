@@ -11,8 +11,9 @@ from accounts.models import Agent, ApiToken, Membership, Organization, Policy, R
 from accounts.tokens import create_token, revoke_token
 from core import limits
 from core.api import fields
-from core.api.plumbing import PageQuery, page_response, page_schema, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery, page_response, page_schema
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 
 
 class AgentSerializer(serializers.Serializer):

@@ -4,7 +4,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django_scopes import scope
 
 from accounts.models import Organization
-from core import schema
+from core.db import schema
 from core.errors import Refusal
 
 

@@ -11,9 +11,9 @@ from django_scopes import scopes_disabled
 from accounts.callers import Caller, access
 from accounts.models import Invitation, Membership, Role, User
 from accounts.tokens import hash_secret
+from core.db.locks import lock
 from core.errors import Conflict, Forbidden, NotFound
-from core.jobs import enqueue
-from core.transactions import lock
+from core.jobs.queueing import enqueue
 
 INVITATION_LIFE = timedelta(days=7)
 

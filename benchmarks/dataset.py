@@ -14,8 +14,8 @@ from benchmarks import vocabulary
 from benchmarks.copying import PARTS, Table, array, fill_and_load
 from channels_app.models import Channel, Delivery
 from conversations.models import Conversation, Spell, Tag
-from core import fulltext
-from core.transactions import digest
+from core.db import fulltext
+from core.hashing import digest
 from crm.identifiers import Identifier, IdentifierType, normalise_all
 from crm.models import ContactIdentifier, Lead, LeadHistory, Stage
 from crm.onboarding import found_organization

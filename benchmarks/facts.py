@@ -17,8 +17,9 @@ from accounts.tokens import create_token
 from benchmarks import dataset
 from conversations.listing import ConversationFilter, live_conversations
 from conversations.models import Conversation
-from core import limits, schema
-from core.paging import cut_page
+from core import limits
+from core.db import schema
+from core.db.paging import cut_page
 from crm.models import ContactIdentifier
 from inbox.filters import VIEWS
 from timeline.models import Item

@@ -10,7 +10,7 @@ from accounts.models import Organization
 from channels_app.journal import replay_delivery
 from channels_app.models import Channel, Delivery
 from channels_app.scrubbing import Subjects
-from core.paging import among
+from core.db.lookups import among
 from crm.identifiers import Identifier, guess_type, normalise_all
 
 

@@ -14,8 +14,9 @@ from channels_app.models import Channel
 from channels_app.services import approved_templates, connect_channel, create_channel, update_channel
 from core import limits
 from core.api import fields
-from core.api.plumbing import PageQuery, page_response, page_schema, validated
-from core.paging import Page, page_newest_first
+from core.api.pagination import PageQuery, page_response, page_schema
+from core.api.validation import validated
+from core.db.paging import Page, page_newest_first
 
 
 class ChannelChangeSerializer(serializers.Serializer):

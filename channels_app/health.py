@@ -4,8 +4,8 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from channels_app.models import Channel
-from core import live
-from core.payloads import clean_text
+from core.formats.payloads import clean_text
+from core.live import hints
 
 
 def note_error(channel: Channel, error: str) -> None:
@@ -18,7 +18,7 @@ def set_problem(channel: Channel, *, receiving: str | None = None, sending: str 
         if problem is not None and problem != getattr(channel, name):
             setattr(channel, name, clean_text(problem))
             Channel.objects.filter(pk=channel.pk).update(**{name: clean_text(problem)})
-            live.hint(channel.organization_id)
+            hints.send(channel.organization_id)
         if problem:
             note_error(channel, problem)
 

@@ -9,8 +9,8 @@ from django_scopes import scopes_disabled
 
 from channels_app.health import note_error
 from channels_app.models import Channel, Delivery
-from core.jobs import backoff
-from core.payloads import REDACTED, clean_text
+from core.formats.payloads import REDACTED, clean_text
+from core.jobs.queueing import backoff
 from core.precompiled import insert_row
 
 # How long a process may work on a delivery before it is presumed dead.

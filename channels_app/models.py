@@ -9,8 +9,8 @@ from django.db.models import Q
 from accounts.models import Agent, TenantModel
 from channels_app.canonical import Provider
 from core import encryption, limits
+from core.formats.payloads import flatten, nest
 from core.ids import IdField
-from core.payloads import flatten, nest
 
 
 class Channel(TenantModel):

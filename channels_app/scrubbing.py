@@ -14,8 +14,8 @@ from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Aliases, CanonicalMessage, Event, MessageUpdate
 from channels_app.models import Channel, Delivery
 from core.errors import Invalid
-from core.payloads import parse_json
-from core.transactions import lock_number
+from core.formats.payloads import parse_json
+from core.hashing import lock_number
 from crm.identifiers import Identifier, IdentifierType, normalise_all, stored_spellings
 
 ERASED_BODY = b"[erased]"

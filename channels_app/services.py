@@ -19,7 +19,7 @@ from channels_app.canonical import Provider
 from channels_app.models import Channel
 from core import encryption
 from core.errors import Conflict, Invalid, ProviderTrouble
-from core.payloads import flatten, nest
+from core.formats.payloads import flatten, nest
 
 # These prove a caller to us, and a provider's host learns nothing from having them.
 _OUR_SECRETS = {"webhookSecret", "appSecret", "verifyToken", "identitySecret", "esp.signingKey"}

@@ -11,7 +11,7 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
-from core import stream
+from core.live import stream
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
@@ -32,7 +32,7 @@ if _parent := multiprocessing.parent_process():
 
 
 def _wsgi(environ: Any, start_response: Any) -> Any:
-    # Tells `core.bodies` that a body without a length may be read to its end.
+    # Tells `core.http.bodies` that a body without a length may be read to its end.
     environ["wsgi.input_terminated"] = True
     return _django(environ, start_response)
 

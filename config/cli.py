@@ -10,7 +10,7 @@ from django.db import OperationalError, connections
 
 from config.data_folder import SetupError, data_folder
 from config.postgres.cluster import Cluster
-from core import live
+from core.live import hints
 
 _HELP = {"help", "--help", "-h", "version", "--version"}
 
@@ -30,7 +30,7 @@ def main() -> None:
             if not only_asks and (cluster := managed_cluster()):
                 stack.enter_context(cluster.in_use())
             stack.callback(connections.close_all)
-            stack.callback(live.finish)
+            stack.callback(hints.finish)
             execute_from_command_line(["conversas", *arguments])
     except SetupError as error:
         sys.exit(str(error))

@@ -54,7 +54,7 @@ if _public.scheme not in ("http", "https") or not _public.hostname or _public.pa
 ALLOWED_HOSTS = [f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname]
 ALLOWED_HOSTS += ["localhost", "127.0.0.1", "[::1]", *env.list("CONVERSAS_EXTRA_HOSTS", default=[])]
 CSRF_TRUSTED_ORIGINS = [CONVERSAS_PUBLIC_URL]
-CSRF_FAILURE_VIEW = "core.views.csrf_failure"
+CSRF_FAILURE_VIEW = "core.http.error_views.csrf_failure"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
 if _public.scheme == "https":  # Then a proxy in front ends the TLS.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -101,7 +101,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "core.bodies.BodyLimitMiddleware",
+    "core.http.bodies.BodyLimitMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -113,10 +113,10 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "accounts.admin_base.unscoped_admin_middleware",
-    "core.views.RefusalMiddleware",
+    "core.http.error_views.RefusalMiddleware",
 ]
 ROOT_URLCONF = "config.urls"
-# `core.bodies` limits each request by its route.
+# `core.http.bodies` limits each request by its route.
 DATA_UPLOAD_MAX_MEMORY_SIZE = None
 
 # Read by libpq itself, so that the address means here what it means to psql.
@@ -237,7 +237,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.api.parsing.IgnoreAccept",
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "core.api.schema.SchemaWithErrors",
-    "EXCEPTION_HANDLER": "core.api.plumbing.handle_exception",
+    "EXCEPTION_HANDLER": "core.api.exceptions.handle_exception",
     "UNAUTHENTICATED_USER": None,
 }
 SPECTACULAR_SETTINGS = {

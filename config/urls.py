@@ -15,8 +15,8 @@ from channels_app import api as channels_api
 from config.metrics import metrics
 from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
 from conversations.webhooks import receive_webhook
-from core import views
-from core.health import healthz
+from core.http import error_views
+from core.http.health import healthz
 from core.ids import ID_PATTERN
 from crm import api as crm_api
 from crm.first_owner import first_owner
@@ -24,10 +24,10 @@ from integrations.api import language, subscriptions
 from timeline import api as files_api
 from timeline.serving import signed_file
 
-handler400 = views.bad_request
-handler403 = views.forbidden
-handler404 = views.not_found
-handler500 = views.server_error
+handler400 = error_views.bad_request
+handler403 = error_views.forbidden
+handler404 = error_views.not_found
+handler500 = error_views.server_error
 
 # Swagger UI styles itself inline.
 _api_docs = csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(SpectacularSwaggerSplitView.as_view())

@@ -17,8 +17,8 @@ from conversations.events import SYSTEM, EventLog, party_of
 from conversations.models import Conversation, Pause, State
 from conversations.tags import spell_tags
 from conversations.threads import access_conversation, check_agent, lock_conversation, lock_threads
+from core.db.transactions import StartOver, restartable
 from core.errors import Forbidden, Invalid, NotFound
-from core.transactions import StartOver, restartable
 from crm.editing import edit_fields
 from crm.fields import Fields
 from crm.history import Cause

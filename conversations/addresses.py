@@ -11,7 +11,8 @@ from channels_app.adapters.registry import adapter_for
 from channels_app.models import Channel
 from channels_app.signals import channel_saved
 from conversations.identity import announce, identify
-from core.transactions import lock, restartable
+from core.db.locks import lock
+from core.db.transactions import restartable
 from crm.history import Cause
 from crm.identifiers import Identifier, normalise, normalise_all
 from crm.leads import lock_usable, owner_of

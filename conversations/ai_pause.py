@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from conversations.events import SYSTEM, EventLog, Party
 from conversations.models import Conversation, Pause
 from core.errors import Conflict
-from core.times import format_time
+from core.formats.times import format_time
 from timeline.events import EventType
 
 MOST_MESSAGES_A_MINUTE = 8

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from accounts.callers import Caller, access
 from conversations.folding import split_threads, withdraw_addresses
 from conversations.identity import announce, identify
+from core.db.transactions import restartable
 from core.errors import Invalid
-from core.transactions import restartable
 from crm import editing
 from crm.creation import create_lead
 from crm.fields import Fields

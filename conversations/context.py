@@ -12,7 +12,7 @@ from channels_app.canonical import DeliveryStatus, Direction
 from conversations.models import Conversation
 from conversations.reading import page_backward, public_messages
 from core import limits
-from core.times import format_time
+from core.formats.times import format_time
 from crm.identifiers import IdentifierType
 from crm.models import Lead
 from timeline.models import THREAD_ORDER, Item, came_through

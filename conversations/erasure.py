@@ -12,9 +12,10 @@ from conversations import signals
 from conversations.import_jobs import drop_previews
 from conversations.models import Conversation, Erasure, HeldUpdate, Tombstone
 from conversations.threads import access_conversation, lock_item, lock_threads, save_change
-from core import live
+from core.db.transactions import restartable
 from core.encryption import keyed_hashes
-from core.transactions import digest, restartable
+from core.hashing import digest
+from core.live import hints
 from crm import forgetting
 from crm.forgetting import Person
 from crm.history import Snapshot
@@ -49,7 +50,7 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
         old.lead_id, old.routes = access_conversation(organization, old.pk).lead_id, []
         old.save()
     forgetting.delete_leads(person)
-    live.hint(organization.pk)
+    hints.send(organization.pk)
     signals.lead_erased.send(None, erasure=erasure, lead_ids=person.lead_ids)
     return erasure
 

@@ -5,8 +5,8 @@ from accounts.models import Organization
 from channels_app.canonical import AuthorType, ContentType, Direction
 from conversations import signals, spells
 from conversations.threads import add_items, lock_conversation, lock_item, save_change
+from core.db.transactions import restartable
 from core.errors import Conflict
-from core.transactions import restartable
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
 
 

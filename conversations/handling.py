@@ -10,7 +10,7 @@ from conversations.events import EventLog, person
 from conversations.models import Pause, State
 from core import limits
 from core.errors import Invalid
-from core.times import format_time
+from core.formats.times import format_time
 from timeline.events import EventType
 
 

@@ -16,10 +16,10 @@ from django_scopes import scopes_disabled
 
 from accounts.callers import Actor, Caller, access
 from conversations.importing import Importer
+from core.db.transactions import restartable
 from core.errors import Invalid
-from core.jobs import enqueue
+from core.jobs.queueing import enqueue
 from core.storage import delete_stored
-from core.transactions import restartable
 from crm.models import LeadImport, RefusedRow
 from crm.sheets.reading import RawRow, Sheet
 

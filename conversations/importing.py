@@ -15,8 +15,8 @@ from accounts.models import Organization
 from conversations.identity import announce, identify
 from conversations.models import Erasure
 from conversations.origins import erased_since
+from core.db.transactions import restartable
 from core.errors import Invalid
-from core.transactions import restartable
 from crm.editing import edit_fields
 from crm.fields import Fields, attribute_fields
 from crm.history import Cause

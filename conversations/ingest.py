@@ -17,9 +17,10 @@ from conversations.orphans import adopt_orphan
 from conversations.reactions import react_to_message
 from conversations.threads import lock_thread
 from conversations.updates import apply_held_updates, record_sent
-from core import limits, live
-from core.jobs import enqueue
-from core.transactions import StartOver, restartable
+from core import limits
+from core.db.transactions import StartOver, restartable
+from core.jobs.queueing import enqueue
+from core.live import hints
 from crm.fields import tidy_name
 from crm.history import Cause
 from crm.identifiers import IdentifierType, normalise_all
@@ -88,7 +89,7 @@ def ingest_message(
         log.commit(*identification_items(resolution.changes, item.position), item)
     else:
         item.save()
-        live.hint(channel.organization_id)
+        hints.send(channel.organization_id)
     record_origin(item, state, payload=message.raw_payload, delivery_id=delivery.pk if delivery else None)
     files.save_attachments(item, attachments)
     for attachment in attachments:

@@ -19,7 +19,7 @@ from conversations.ingest import ingest_message
 from conversations.origins import is_erased_history, lock_key
 from conversations.updates import receive_update
 from core.errors import Invalid
-from core.payloads import clean_text
+from core.formats.payloads import clean_text
 from timeline.files import store_upload
 
 logger = logging.getLogger(__name__)

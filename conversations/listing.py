@@ -19,9 +19,9 @@ from conversations.models import WITH_AI, Conversation, Priority, State
 from conversations.search import Hits, search_threads
 from conversations.tags import known_tags, tagged
 from core import limits
+from core.db.paging import Page, cut_page, newest_first, oldest_first
 from core.errors import Invalid, NotFound
 from core.ids import ID_PATTERN
-from core.paging import Page, cut_page, newest_first, oldest_first
 from timeline.models import UNREAD, Item
 
 

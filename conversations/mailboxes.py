@@ -14,7 +14,7 @@ from channels_app.models import Channel, MailCursor
 from conversations.intake import process_delivery
 from core import limits
 from core.errors import Refusal
-from core.jobs import enqueue_once
+from core.jobs.queueing import enqueue_once
 
 _MAILS_PER_TURN = 50
 _ATTEMPTS_PER_MAIL = 3

@@ -7,9 +7,9 @@ from channels_app.adapters.base import FileGone, ProviderError
 from channels_app.adapters.registry import adapter_for
 from conversations.threads import Erased, lock_item, save_change
 from core import limits
-from core.jobs import TryLater, backoff
+from core.db.transactions import restartable
+from core.jobs.queueing import TryLater, backoff
 from core.storage import delete_stored
-from core.transactions import restartable
 from timeline import files
 from timeline.models import Attachment
 from timeline.parts import FILE_TYPES

@@ -5,7 +5,7 @@ from collections import Counter
 
 from accounts.callers import access_member, members
 from accounts.models import Organization, User
-from core.fulltext import fold
+from core.db.fulltext import fold
 from timeline.models import Item
 
 

@@ -12,8 +12,8 @@ from accounts.models import Organization
 from conversations.folding import fold_threads, unfold_threads
 from conversations.identity import announce
 from conversations.models import Conversation
+from core.db.transactions import restartable
 from core.errors import Conflict, Invalid
-from core.transactions import restartable
 from crm import history, suggestions, undo
 from crm.fields import field_label
 from crm.history import Cause

@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from accounts.models import Agent, TenantModel, User
 from channels_app.canonical import Provider
 from channels_app.models import Channel
-from core import limits, live
+from core import limits
 from core.ids import IdField
+from core.live import hints
 from crm.models import Lead, LeadMerge
 from timeline.models import Item
 
@@ -156,7 +157,7 @@ class Conversation(TenantModel):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         super().save(*args, **kwargs)
-        live.hint(self.organization_id, self.pk)
+        hints.send(self.organization_id, self.pk)
 
     @property
     def ai_paused(self) -> bool:

@@ -10,9 +10,10 @@ from django.db import connection
 from channels_app.canonical import CanonicalMessage, Direction
 from channels_app.models import Channel
 from conversations.models import Tombstone
+from core.db.locks import lock
 from core.encryption import keyed_hashes
+from core.hashing import digest
 from core.precompiled import insert_row, planned_once
-from core.transactions import digest, lock
 from crm.identifiers import Identifier, normalise_all
 from crm.leads import lock_usable
 from timeline.models import Item, Origin

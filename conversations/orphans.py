@@ -11,8 +11,8 @@ from conversations.identity import identification_items
 from conversations.models import Conversation
 from conversations.reactions import react_to_message
 from conversations.threads import enter, lock_thread
+from core.db.transactions import StartOver, restartable
 from core.errors import Conflict
-from core.transactions import StartOver, restartable
 from crm.fields import Fields
 from crm.identifiers import Identifier
 from crm.leads import access_lead, lock_leads

@@ -27,10 +27,10 @@ from conversations.models import Outgoing
 from conversations.origins import lock_key
 from conversations.threads import lock_item, save_change
 from conversations.updates import record_sent
+from core.db.transactions import restartable
 from core.errors import Refusal
-from core.jobs import TryLater, backoff, enqueue
-from core.payloads import clean_text
-from core.transactions import restartable
+from core.formats.payloads import clean_text
+from core.jobs.queueing import TryLater, backoff, enqueue
 from timeline.models import Item
 
 logger = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from accounts.models import Organization
 from channels_app.canonical import Direction
 from conversations.models import Conversation
 from conversations.threads import lock_conversation
-from core import live
-from core.paging import Page, walk
-from core.transactions import restartable
+from core.db.paging import Page, walk
+from core.db.transactions import restartable
+from core.live import hints
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, UNREAD, Item, Visibility
 from timeline.projection import Audience
 
@@ -68,7 +68,7 @@ def mark_read(
     if only is not None:
         unread = unread.filter(pk__in=only)
     if updated := unread.update(read_at=timezone.now()):
-        live.hint(organization.pk, conversation.pk)
+        hints.send(organization.pk, conversation.pk)
     return conversation, updated
 
 
@@ -84,7 +84,7 @@ def mark_unread(organization: Organization, conversation_id: str) -> None:
     )
     if last:
         Item.objects.filter(pk=last.pk).update(read_at=None)
-        live.hint(organization.pk, conversation.pk)
+        hints.send(organization.pk, conversation.pk)
 
 
 def _page(ordered: QuerySet[Item], limit: int) -> Page[Item]:

@@ -29,8 +29,9 @@ from conversations.threads import (
     lock_thread,
     save_change,
 )
+from core.db.transactions import restartable
 from core.errors import Conflict, Forbidden, Invalid
-from core.transactions import digest, restartable
+from core.hashing import digest
 from crm.history import Cause
 from crm.identifiers import Identifier, read_typed
 from timeline import files

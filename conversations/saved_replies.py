@@ -9,8 +9,8 @@ from accounts.callers import access
 from accounts.models import Organization
 from conversations.models import SavedReply
 from core import limits
+from core.db.locks import lock
 from core.errors import Conflict
-from core.transactions import lock
 
 _BLANK = re.compile(r"(,? ?)\{(name|first_name|operator)\}")
 

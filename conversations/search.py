@@ -13,7 +13,7 @@ from django.db.models.expressions import RawSQL
 
 from accounts.models import Organization
 from conversations.models import Conversation
-from core import fulltext
+from core.db import fulltext
 from crm.search import lead_query
 
 # The id of a message that matches, by thread. None where only the contact does.

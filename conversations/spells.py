@@ -7,7 +7,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from channels_app.canonical import AuthorType, Direction
 from conversations.models import Conversation, Spell, State
-from core.paging import walk
+from core.db.paging import walk
 from timeline.events import EventType
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item, ItemType
 

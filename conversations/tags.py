@@ -6,8 +6,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from conversations.models import Conversation, Spell, Tag
-from core import live
-from core.jobs import enqueue
+from core.jobs.queueing import enqueue
+from core.live import hints
 
 
 def known_tags(organization_id: str, names: Iterable[str]) -> dict[str, str]:
@@ -54,4 +54,4 @@ def retag(organization_id: str, old: str, new: str | None) -> None:
         # A few at a time, so that no thread stays locked for long.
         while rows.filter(pk__in=rows.values("pk")[:500]).update(tags=changed):
             pass
-    live.hint(organization_id)
+    hints.send(organization_id)

@@ -12,7 +12,7 @@ from channels_app.canonical import Provider
 from channels_app.models import Channel, Delivery
 from conversations import actions, import_jobs, intake, mailboxes, media, outbox, tags, updates
 from conversations.threads import Erased
-from core.jobs import KeepTrying, enqueue_once
+from core.jobs.queueing import KeepTrying, enqueue_once
 
 
 @app.task(name="send_reply", retry=KeepTrying())

@@ -14,11 +14,12 @@ from accounts.models import Organization
 from conversations import spells
 from conversations.models import Conversation
 from conversations.routes import remember_route
-from core import live
+from core.db.transactions import StartOver
 from core.errors import Forbidden, NotFound
+from core.hashing import digest
 from core.ids import new_id
+from core.live import hints
 from core.precompiled import insert_row, precompiled, update_row
-from core.transactions import StartOver, digest
 from crm.identifiers import IdentifierType
 from crm.models import Lead
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
@@ -86,8 +87,8 @@ def _locked_thread(organization_id: str, lead_id: str, agent_id: str) -> QuerySe
 
 
 def lock_threads(*lead_ids: str) -> list[Conversation]:
-    live = Conversation.objects.filter(lead__in=lead_ids, merged_into=None)
-    return list(live.order_by("id").select_for_update(no_key=True))
+    hints = Conversation.objects.filter(lead__in=lead_ids, merged_into=None)
+    return list(hints.order_by("id").select_for_update(no_key=True))
 
 
 def lock_item(item_id: str) -> Item:
@@ -114,7 +115,7 @@ def add_items(conversation: Conversation, *items: Item) -> None:
         insert_row(item)
     _hint_visitors(items)
     update_row(conversation)
-    live.hint(conversation.organization_id, conversation.pk)
+    hints.send(conversation.organization_id, conversation.pk)
 
 
 def enter(conversation: Conversation, item: Item) -> None:
@@ -173,4 +174,4 @@ def visitor_topic(channel_id: str, visitor_id: str) -> str:
 def _hint_visitors(items: Iterable[Item]) -> None:
     for item in items:
         if item.identifier_type == IdentifierType.VISITOR and item.channel_id:
-            live.hint(visitor_topic(item.channel_id, item.identifier_value))
+            hints.send(visitor_topic(item.channel_id, item.identifier_value))

@@ -5,8 +5,8 @@ from conversations.models import Conversation
 from conversations.routes import address_to_visitor
 from conversations.threads import add_items, check_agent, lock_conversation, save_change
 from core import limits
+from core.db.transactions import restartable
 from core.errors import Invalid
-from core.transactions import restartable
 from timeline import files
 from timeline.models import Item, ItemType
 from timeline.parts import Part

@@ -10,7 +10,7 @@ from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from conversations import reading
 from conversations.api.shapes import serialize_items
 from conversations.models import Conversation
-from core.times import format_time
+from core.formats.times import format_time
 from crm.sentences import describe_identification
 from timeline.events import describe_event
 from timeline.models import Item, ItemType, Visibility

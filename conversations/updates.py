@@ -13,8 +13,8 @@ from conversations import signals
 from conversations.models import HeldUpdate, Outgoing
 from conversations.origins import KeyState, lock_key, record_origin
 from conversations.threads import lock_item, save_change
+from core.db.transactions import restartable
 from core.ids import looks_like_id
-from core.transactions import restartable
 from timeline.changes import advance_status, apply_update
 from timeline.models import Item
 

@@ -15,8 +15,8 @@ from channels_app.journal import record_delivery
 from channels_app.models import Channel
 from conversations.intake import process_delivery
 from core import limits
-from core.bodies import admit_body, takes_large_body
 from core.errors import Forbidden, NotFound, Unauthorized, Unavailable
+from core.http.bodies import admit_body, takes_large_body
 
 logger = logging.getLogger(__name__)
 

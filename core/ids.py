@@ -21,15 +21,15 @@ def new_id(prefix: str, *, after: str = "") -> str:
     microseconds = time.time_ns() // 1000
     if after:
         microseconds = max(microseconds, (int(after[-_LENGTH:], 32) >> _RANDOM_BITS) + 1)
-    return _spell(prefix, microseconds << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS))
+    return _encode(prefix, microseconds << _RANDOM_BITS | secrets.randbits(_RANDOM_BITS))
 
 
 def first_id_at(prefix: str, moment: datetime) -> str:
     """Lets the primary key serve as an index of creation times."""
-    return _spell(prefix, max(0, int(moment.timestamp() * 1e6)) << _RANDOM_BITS)
+    return _encode(prefix, max(0, int(moment.timestamp() * 1e6)) << _RANDOM_BITS)
 
 
-def _spell(prefix: str, number: int) -> str:
+def _encode(prefix: str, number: int) -> str:
     return prefix + "_" + "".join(_DIGITS[number >> 5 * place & 31] for place in reversed(range(_LENGTH)))
 
 

@@ -9,8 +9,9 @@ from typing import Any
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import connection, transaction
 
-from core.jobs import TryLater, enqueue
-from core.transactions import lock_number, session_lock
+from core.db.locks import session_lock
+from core.hashing import lock_number
+from core.jobs.queueing import TryLater, enqueue
 
 _DELETING = "delete files"
 

@@ -4,8 +4,9 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
-from core import rates, storage
-from core.jobs import KeepTrying
+from core import storage
+from core.http import rates
+from core.jobs.queueing import KeepTrying
 
 
 @app.periodic(cron="* * * * * */15")

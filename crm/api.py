@@ -11,8 +11,9 @@ from accounts.api_base import AdminView, OrganizationView
 from accounts.callers import access
 from core import limits
 from core.api.fields import Choice, Flag, Id, Text, Time
-from core.api.plumbing import PageQuery, page_response, page_schema, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery, page_response, page_schema
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from crm.block_list import block_identifier, block_list
 from crm.identifiers import Identifier, IdentifierType
 from crm.pipelines import all_pipelines, delete_pipeline, save_pipeline

@@ -17,8 +17,8 @@ from accounts.locales import reader_zone
 from accounts.models import User
 from accounts.regions import validate_region
 from core import limits
+from core.db.locks import lock
 from core.errors import NotFound
-from core.transactions import lock
 from crm.onboarding import awaits_first_owner, first_owner_secret, found_organization
 
 

@@ -6,8 +6,9 @@ from django.db import connection
 
 from accounts.callers import access
 from accounts.models import Organization
+from core.db.transactions import StartOver
+from core.hashing import lock_number
 from core.precompiled import planned_once
-from core.transactions import StartOver, lock_number
 from crm.identifiers import Identifier
 from crm.models import ContactIdentifier, Lead
 

@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 
 from accounts.callers import access
 from accounts.models import Organization
-from core import fulltext
+from core.db import fulltext
+from core.db.locks import lock
 from core.errors import Conflict, Invalid, NotFound
-from core.transactions import lock
 from crm.models import Lead, Pipeline, Stage
 
 

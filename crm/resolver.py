@@ -7,9 +7,9 @@ from typing import Any
 from django.db.models import F, QuerySet, Value
 
 from accounts.models import Organization
-from core.paging import EqualsAny
+from core.db.lookups import EqualsAny
+from core.db.transactions import StartOver
 from core.precompiled import precompiled
-from core.transactions import StartOver
 from crm import history
 from crm.creation import add_identifiers, create_lead, storable
 from crm.fields import Fields, tidy_name

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 
 from accounts.models import Organization
-from core import fulltext
-from core.paging import Page, among, cut_page, newest_first
+from core.db import fulltext
+from core.db.lookups import among
+from core.db.paging import Page, cut_page, newest_first
 from crm.identifiers import IdentifierType
 from crm.models import ContactIdentifier, Lead
 from crm.phones import digits_of, normalise_phone, phone_spellings

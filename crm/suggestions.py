@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from accounts.callers import Caller, access
 from accounts.models import Organization
-from core.paging import Page, page_newest_first
+from core.db.paging import Page, page_newest_first
 from crm import history
 from crm.guards import Reason, keep_apart
 from crm.history import Cause

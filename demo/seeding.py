@@ -29,8 +29,8 @@ from conversations.reading import mark_read
 from conversations.replies import Draft, write_reply
 from conversations.threads import recompute_summary
 from conversations.tools import record_tool_item
-from core import fulltext
-from core.transactions import lock
+from core.db import fulltext
+from core.db.locks import lock
 from crm.fields import attribute_fields
 from crm.identifiers import Identifier, IdentifierType
 from crm.models import Lead, LeadHistory

@@ -17,7 +17,7 @@ from conversations.erasure import redact_message
 from conversations.threads import access_conversation
 from core import limits
 from core.api.fields import Id
-from core.api.plumbing import validated
+from core.api.validation import validated
 from crm.editing import IdentifierTaken
 from inbox.contacts.forms import read_contact_form
 from integrations.translation import translate_on_request

@@ -25,10 +25,10 @@ from conversations.saved_replies import fill_in
 from conversations.templates import with_template
 from conversations.threads import access_conversation
 from core.api.fields import Choice, Id, MessageText, Text
-from core.api.plumbing import validated
+from core.api.validation import validated
 from core.errors import Conflict, Invalid, ProviderTrouble
+from core.formats.payloads import clean_text, parse_json
 from core.ids import new_id
-from core.payloads import clean_text, parse_json
 from integrations.translation import preview_reply, reply_language
 from timeline.models import Visibility
 from timeline.parts import OWN_FILE_URL

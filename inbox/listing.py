@@ -20,8 +20,8 @@ from conversations.listing import ConversationFilter
 from conversations.models import Conversation, Tag
 from core import limits
 from core.api.fields import Id
-from core.api.plumbing import validated
-from core.transactions import digest
+from core.api.validation import validated
+from core.hashing import digest
 from inbox.filters import Filters
 from inbox.navigation import view_links
 from timeline.models import Item

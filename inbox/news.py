@@ -14,10 +14,10 @@ from accounts.pages import MemberRequest, member_page
 from conversations.listing import live_conversations
 from conversations.models import WITH_AI, State
 from conversations.threads import access_conversation
-from core import live
 from core.api.fields import Choice
+from core.db.lookups import among
 from core.errors import Conflict
-from core.paging import among
+from core.live import hints
 from inbox.navigation import view_counts
 from timeline.models import UNREAD, Item, Mention
 from timeline.wording import preview
@@ -31,7 +31,7 @@ _MOST_ALERTS = 5
 @member_page
 def stream(request: MemberRequest) -> HttpResponse:
     _refuse_if_switched(request)
-    return HttpResponse(live.stream_url([request.caller.organization.pk]), content_type="text/plain")
+    return HttpResponse(hints.stream_url([request.caller.organization.pk]), content_type="text/plain")
 
 
 @require_safe
@@ -48,7 +48,7 @@ def presence(request: MemberRequest, conversation_id: str) -> HttpResponse:
     """Stores nothing: pages repeat it, and forget whoever falls silent."""
     conversation = access_conversation(request.caller.organization, conversation_id)
     doing = Choice(["arrived", "viewing", "typing", "sent", "left"]).run_validation(request.POST.get("doing"))
-    live.hint(conversation.organization_id, f"@{request.caller.actor.id}.{conversation.pk}.{doing}")
+    hints.send(conversation.organization_id, f"@{request.caller.actor.id}.{conversation.pk}.{doing}")
     return HttpResponse(status=204)
 
 

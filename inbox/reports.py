@@ -21,9 +21,9 @@ from conversations.models import Tag
 from conversations.reports import Figures, Report
 from core import limits
 from core.api.fields import Choice, Id, Text
-from core.api.plumbing import validated
+from core.api.validation import validated
 from core.errors import Invalid
-from core.spreadsheets import csv_response, write_csv
+from core.formats.spreadsheets import csv_response, write_csv
 from inbox.navigation import render_page
 
 _USUAL_DAYS = 30

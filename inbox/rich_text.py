@@ -5,7 +5,7 @@ import re
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
-from core.fulltext import find_words
+from core.db.fulltext import find_words
 
 # Punctuation at the end belongs to the sentence.
 _LINK = re.compile(r"https?://[^\s<>\"]{0,2000}[^\s<>\".,;:!?)\]'*~`]")

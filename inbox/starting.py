@@ -12,9 +12,9 @@ from channels_app.models import Channel
 from conversations.api.conversations import StartSerializer
 from conversations.api.messages import read_draft
 from conversations.replies import start_conversation
-from core.api.plumbing import validated
+from core.api.validation import validated
+from core.formats.payloads import clean_text
 from core.ids import new_id
-from core.payloads import clean_text
 from crm.leads import access_lead
 from inbox.composer import read_addresses, read_template_form, templates_context
 from inbox.navigation import render_page

@@ -16,9 +16,9 @@ from conversations.models import Conversation
 from conversations.threads import access_conversation
 from core import limits
 from core.api.fields import Id
-from core.api.plumbing import validated
+from core.api.validation import validated
+from core.db.paging import walk
 from core.ids import looks_like_id
-from core.paging import walk
 from inbox.composer import composer_context
 from inbox.entries import entries_of
 from inbox.filters import Filters

@@ -7,8 +7,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.pages import MemberRequest, go_to, member_page
 from conversations.orphans import bind_orphan, bind_to_new_lead, orphans
-from core.api.plumbing import PageQuery, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from inbox.contacts.forms import read_contact_form
 from inbox.entries import entries_of
 from inbox.navigation import render_page

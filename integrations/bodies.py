@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from conversations.api.shapes import ContextSerializer, MessageSerializer, serialize_conversation
 from conversations.context import Context, build_context
-from core.times import format_time
+from core.formats.times import format_time
 from integrations.models import Call, Topic
 from timeline.parts import FILE_TYPES, own_file_id
 from timeline.projection import project

@@ -11,9 +11,9 @@ from standardwebhooks import Webhook
 
 from conversations import reading
 from conversations.models import Conversation
-from core import outgoing
 from core.errors import Refusal
-from core.jobs import TryLater
+from core.http import outgoing
+from core.jobs.queueing import TryLater
 from integrations.bodies import body_of
 from integrations.models import Call, Subscription, Topic
 from integrations.publishing import schedule

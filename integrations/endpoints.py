@@ -7,8 +7,9 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from accounts.models import Organization
-from core import encryption, outgoing
+from core import encryption
 from core.errors import Invalid, ProviderTrouble
+from core.http import outgoing
 from integrations.models import ModelEndpoint
 
 Purpose = ModelEndpoint.Purpose

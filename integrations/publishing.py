@@ -14,7 +14,7 @@ from accounts.callers import access
 from accounts.models import Organization
 from conversations.models import Conversation
 from core.errors import Conflict
-from core.jobs import enqueue
+from core.jobs.queueing import enqueue
 from core.precompiled import precompiled
 from integrations.models import Call, Subscription, Topic
 from timeline.models import Item

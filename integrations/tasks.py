@@ -5,7 +5,7 @@ from procrastinate.contrib.django import app
 
 from accounts.locales import working_for
 from conversations.threads import Erased
-from core.jobs import KeepTrying
+from core.jobs.queueing import KeepTrying
 from integrations import calling, publishing, transcription, translation
 
 

@@ -9,9 +9,9 @@ from channels_app.adapters.reading import dig, text_at
 from channels_app.canonical import ContentType
 from conversations.threads import lock_item, save_change
 from core import limits
+from core.db.transactions import restartable
 from core.errors import ProviderTrouble, Refusal
-from core.jobs import TryLater, enqueue
-from core.transactions import restartable
+from core.jobs.queueing import TryLater, enqueue
 from integrations import translation
 from integrations.endpoints import Purpose, ask, find_endpoint
 from timeline.models import Attachment, Item, Message

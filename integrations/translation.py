@@ -11,11 +11,11 @@ from channels_app.canonical import AuthorType, Direction
 from conversations.models import Conversation
 from conversations.threads import lock_item, save_change
 from core import limits
+from core.db.transactions import restartable
 from core.errors import Conflict, Invalid, ProviderTrouble, Refusal
-from core.jobs import TryLater, backoff, enqueue
-from core.transactions import restartable
+from core.jobs.queueing import TryLater, backoff, enqueue
+from core.languages import UNKNOWN, base_of, detect_language, english_name
 from integrations.endpoints import Purpose, ask, find_endpoint
-from integrations.languages import UNKNOWN, base_of, detect_language, english_name
 from integrations.models import ModelEndpoint
 from timeline.models import Item, Message
 from timeline.parts import Part

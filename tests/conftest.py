@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 
 from config.postgres.cluster import Cluster
-from core import live
+from core.live import hints
 from tests.support import clock, jobs, lines, offline
 from tests.support.business import Business
 from tests.support.stand_in import Evolution, Model, StandIn
@@ -65,7 +65,7 @@ def django_db_setup(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
         jobs.create_sql_clock()
     yield
-    live.finish()
+    hints.finish()
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from config import backups
 from config.data_folder import SetupError
 from config.postgres.cluster import Cluster
 from core import storage
-from core.jobs import TryLater
+from core.jobs.queueing import TryLater
 from tests.support.business import run_jobs
 from tests.support.formats import FOLDER, new_hub, read, read_everything, sign_in
 

@@ -2,7 +2,7 @@ import ipaddress
 
 import pytest
 
-from core.outgoing import is_allowed
+from core.http.outgoing import is_allowed
 from tests.support import offline
 from tests.support.business import WhatsApp, ok, refused, sample
 

@@ -10,9 +10,9 @@ from django.utils import timezone
 from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
 
-from core.fair_queues import JOBS_PER_QUEUE
 from core.ids import new_id
-from core.jobs import KeepTrying, TryLater, enqueue
+from core.jobs.fair_queues import JOBS_PER_QUEUE
+from core.jobs.queueing import KeepTrying, TryLater, enqueue
 from tests.support import clock
 from tests.support.jobs import Worker, run_jobs, run_periodic
 

@@ -1,6 +1,6 @@
 import pytest
 
-from integrations.languages import detect_language
+from core.languages import detect_language
 from tests.support import clock
 from tests.support.business import ok, refused, run_jobs, sample, tables_holding
 from tests.support.stand_in import HANG_UP, Answer, Model

@@ -11,8 +11,8 @@ from rest_framework.response import Response
 from accounts.api_base import OrganizationView
 from accounts.callers import access
 from core import limits
-from core.api.plumbing import validated
-from core.bodies import admit_body, takes_large_body
+from core.api.validation import validated
+from core.http.bodies import admit_body, takes_large_body
 from timeline import files
 from timeline.serving import serve_file
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from channels_app.canonical import DeliveryStatus, Direction, MessageUpdate, UpdateKind
 from core import limits
 from core.api.fields import Time
-from core.times import format_time
+from core.formats.times import format_time
 from timeline.models import Item
 from timeline.parts import Part
 

@@ -11,7 +11,7 @@ from django_scopes import ScopedManager
 from accounts.models import Agent, TenantModel, User
 from channels_app.canonical import AuthorType, ContentType, DeliveryStatus, Direction, Provider
 from channels_app.models import Channel, Delivery
-from core import fulltext
+from core.db import fulltext
 from core.ids import IdField
 from crm.identifiers import Identifier, IdentifierType, stored_spellings
 

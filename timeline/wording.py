@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 
 from channels_app.canonical import ContentType
-from core import fulltext
+from core.db import fulltext
 from timeline.models import Item
 from timeline.parts import Part
 from timeline.projection import TEAM, Audience, project

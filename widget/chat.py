@@ -17,8 +17,8 @@ from conversations.ingest import ingest_message
 from conversations.reading import page_backward
 from conversations.threads import lock_item, lock_thread, save_change
 from core import limits
+from core.db.transactions import restartable
 from core.errors import Conflict
-from core.transactions import restartable
 from crm.history import Cause
 from crm.identifiers import IdentifierType
 from timeline import files

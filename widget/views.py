@@ -23,12 +23,14 @@ from rest_framework import serializers
 from channels_app.adapters.registry import web_chat_channels
 from channels_app.models import Channel
 from conversations.threads import visitor_topic
-from core import limits, live, rates
+from core import limits
 from core.api.fields import Count, Id, Text
-from core.api.plumbing import validated
-from core.bodies import admit_body, takes_large_body
+from core.api.validation import validated
 from core.errors import Forbidden, Invalid, NotFound, Unauthorized
-from core.payloads import parse_json
+from core.formats.payloads import parse_json
+from core.http import rates
+from core.http.bodies import admit_body, takes_large_body
+from core.live import hints
 from crm.identifiers import Identifier, IdentifierType, read_typed
 from timeline.files import store_upload
 from widget import chat
@@ -228,5 +230,5 @@ def rate(request: HttpRequest, channel: Channel) -> None:
 @chat_route
 def stream(request: HttpRequest, channel: Channel) -> dict[str, Any]:
     return {
-        "url": live.stream_url(visitor_topic(channel.pk, each) for each in _visitor(request, channel).ids)
+        "url": hints.stream_url(visitor_topic(channel.pk, each) for each in _visitor(request, channel).ids)
     }

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from channels_app.models import Channel
 from core.errors import Unauthorized
-from core.transactions import digest
+from core.hashing import digest
 from crm.identifiers import Identifier, IdentifierType, identifier_key, is_placeholder
 from crm.leads import owner_of
 

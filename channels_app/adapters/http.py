@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 
 from channels_app.adapters.base import ChannelBroken, File, FileGone, NotNow, OutcomeUnknown, Rejected
 from channels_app.adapters.reading import bare_media_type
-from core import limits, outgoing
+from core import limits
+from core.http import outgoing
 
 FILE_SECONDS = 120
 

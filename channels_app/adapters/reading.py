@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from core.payloads import clean_text
+from core.formats.payloads import clean_text
 from crm.identifiers import Identifier, IdentifierType
 from crm.phones import normalise_phone
 

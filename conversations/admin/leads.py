@@ -14,8 +14,8 @@ from accounts.admin_base import MOST_LISTED, AuditAdmin, ReadOnly, as_caller, as
 from accounts.models import Organization
 from conversations import merging
 from conversations.models import Conversation, Erasure
+from core.db.lookups import among
 from core.errors import Refusal
-from core.paging import among
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSuggestion
 from crm.search import lead_query
 from crm.sentences import describe_evidence, label_of, tell_history

@@ -15,9 +15,9 @@ from channels_app.canonical import Provider
 from channels_app.models import Delivery
 from conversations.admin.leads import found_leads
 from conversations.models import Conversation
-from core import fulltext
-from core.paging import among
-from core.transactions import digest
+from core.db import fulltext
+from core.db.lookups import among
+from core.hashing import digest
 from timeline.models import Item, Message, Origin
 from timeline.wording import preview
 

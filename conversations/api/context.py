@@ -10,7 +10,8 @@ from conversations.api.shapes import ContextSerializer
 from conversations.context import DEFAULT_CHARACTERS, build_context
 from conversations.models import Conversation
 from conversations.threads import access_conversation
-from core.api.plumbing import LimitQuery, validated
+from core.api.pagination import LimitQuery
+from core.api.validation import validated
 from core.errors import NotFound
 
 

@@ -17,7 +17,8 @@ from conversations.replies import start_conversation
 from conversations.threads import access_conversation
 from core import limits
 from core.api.fields import Choice, Flag, Id, Text, Time
-from core.api.plumbing import page_response, page_schema, validated
+from core.api.pagination import page_response, page_schema
+from core.api.validation import validated
 from crm.serializers import LeadChangeSerializer, read_change
 
 

@@ -16,9 +16,9 @@ from channels_app.services import receive_only_channel
 from conversations.ingest import ingest_message
 from core import limits
 from core.api.fields import Choice, Flag, Id, MessageText, Text, Time
-from core.api.plumbing import validated
+from core.api.validation import validated
 from core.errors import Invalid, NotFound
-from core.payloads import redact_credentials
+from core.formats.payloads import redact_credentials
 from core.precompiled import precompiled
 from crm.identifiers import Identifier, IdentifierType
 from crm.models import Pipeline

@@ -11,9 +11,10 @@ from conversations.erasure import erase_person
 from conversations.personal_export import export_person
 from core import limits
 from core.api.fields import Id, Text, Time
-from core.api.plumbing import PageQuery, page_response, page_schema, validated
-from core.paging import Page, page_newest_first
-from core.spreadsheets import csv_response
+from core.api.pagination import PageQuery, page_response, page_schema
+from core.api.validation import validated
+from core.db.paging import Page, page_newest_first
+from core.formats.spreadsheets import csv_response
 from crm.history import family_history
 from crm.identifiers import Identifier, read_typed
 from crm.leads import access_lead

@@ -6,8 +6,9 @@ from rest_framework.response import Response
 from accounts.api_base import OrganizationView
 from conversations import merging
 from core.api.fields import Choice, Id
-from core.api.plumbing import PageQuery, page_response, page_schema, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery, page_response, page_schema
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from crm.models import LeadMerge
 from crm.serializers import LeadSerializer, MergeSerializer, SuggestionSerializer
 from crm.suggestions import review_queue

@@ -18,9 +18,10 @@ from conversations.replies import Draft, retry_reply, write_reply
 from conversations.templates import with_template
 from conversations.threads import access_conversation
 from core.api.fields import Choice, Flag, Id, MessageText, Text
-from core.api.plumbing import LimitQuery, PageQuery, page_response, page_schema, validated
+from core.api.pagination import LimitQuery, PageQuery, page_response, page_schema
+from core.api.validation import validated
+from core.db.paging import Page, page_newest_first
 from core.errors import Invalid
-from core.paging import Page, page_newest_first
 from crm.serializers import LeadChangeSerializer, read_change
 from timeline.models import Item, Visibility
 from timeline.parts import PartsField

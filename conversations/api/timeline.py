@@ -15,7 +15,7 @@ from conversations.feedback import record_feedback
 from conversations.threads import access_conversation, check_agent
 from conversations.tools import record_tool_item
 from core.api.fields import Choice, Count, Text
-from core.api.plumbing import validated
+from core.api.validation import validated
 from core.errors import Invalid
 from timeline.events import EventType
 from timeline.models import ItemType, Visibility

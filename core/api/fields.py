@@ -8,8 +8,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from core import limits
+from core.formats.times import format_time
 from core.ids import ID_PATTERN
-from core.times import format_time
 
 
 class Text(serializers.CharField):

@@ -5,7 +5,7 @@ from typing import IO, Any
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import JSONParser
 
-from core.payloads import parse_json
+from core.formats.payloads import parse_json
 
 
 class StorableJSONParser(JSONParser):

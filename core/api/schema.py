@@ -2,7 +2,7 @@ from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
 
-from core.api.plumbing import ErrorSerializer
+from core.api.exceptions import ErrorSerializer
 
 
 class SchemaWithErrors(AutoSchema):

@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from core import limits
+from core.db.fulltext import split_words
 from core.errors import Invalid
-from core.fulltext import split_words
 
 # Marks an attribute whose name would otherwise be taken for one of the columns below.
 ATTRIBUTE_PREFIX = "attribute: "

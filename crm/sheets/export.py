@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from django.db.models import F, Func, TextField
 from django_scopes import scope
 
-from core.paging import walk
-from core.spreadsheets import write_csv
-from core.times import format_time
+from core.db.paging import walk
+from core.formats.spreadsheets import write_csv
+from core.formats.times import format_time
 from crm.fields import as_typed
 from crm.identifiers import IdentifierType
 from crm.models import Lead

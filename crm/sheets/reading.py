@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 
 from core import limits
 from core.errors import Invalid, TooLarge
-from core.payloads import clean_text
-from core.spreadsheets import undo_defusing
+from core.formats.payloads import clean_text
+from core.formats.spreadsheets import undo_defusing
 from crm.sheets.columns import IDENTIFYING, Role, read_header, role_of
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from accounts.models import Organization
 from core import limits
+from core.db.fulltext import fold
 from core.errors import Invalid
-from core.fulltext import fold
 from crm.fields import Fields, attribute_fields, tidy_name
 from crm.identifiers import Identifier, IdentifierType, is_placeholder, normalise_all, read_typed
 from crm.models import Stage

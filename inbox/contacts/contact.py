@@ -16,9 +16,10 @@ from conversations.erasure import erase_person
 from conversations.merging import threads_of
 from core import limits
 from core.api.fields import Id, Text
-from core.api.plumbing import PageQuery, validated
+from core.api.pagination import PageQuery
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from core.errors import Invalid
-from core.paging import page_newest_first
 from crm.editing import IdentifierTaken
 from crm.history import family_history
 from crm.identifiers import Identifier, IdentifierType, read_typed

@@ -6,9 +6,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from accounts.models import Organization
-from core.api.plumbing import validated
+from core.api.validation import validated
 from core.errors import Invalid
-from core.payloads import clean_text
+from core.formats.payloads import clean_text
 from crm.fields import Fields
 from crm.identifiers import Identifier, IdentifierType
 from crm.serializers import LeadChangeSerializer, read_change

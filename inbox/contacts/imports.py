@@ -15,9 +15,9 @@ from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
 from conversations import import_jobs
 from conversations.importing import OUTCOMES
 from core import limits
-from core.bodies import takes_large_body
 from core.errors import Invalid, TooLarge
-from core.spreadsheets import csv_response, write_csv
+from core.formats.spreadsheets import csv_response, write_csv
+from core.http.bodies import takes_large_body
 from crm.fields import ATTRIBUTE
 from crm.identifiers import format_identifier
 from crm.models import LeadImport

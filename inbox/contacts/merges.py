@@ -12,8 +12,9 @@ from accounts.actors import name_actors
 from accounts.pages import MemberRequest, get_or_post, go_to, member_page
 from conversations import merging
 from core.api.fields import Id
-from core.api.plumbing import PageQuery, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from crm.leads import access_lead
 from crm.models import LeadMerge
 from crm.suggestions import review_queue

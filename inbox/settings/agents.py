@@ -10,12 +10,12 @@ from django.views.decorators.http import require_POST
 from accounts.api import AgentSerializer, change_agent
 from accounts.models import Agent, Policy, ToolClass
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
-from core.api.plumbing import validated
-from core.payloads import clean_text
+from core.api.validation import validated
+from core.formats.payloads import clean_text
+from core.languages import language_choices
 from inbox.navigation import render_page
 from integrations.api.language import OrganizationSerializer
 from integrations.endpoints import Purpose, change_organization, find_endpoint
-from integrations.languages import language_choices
 
 
 @get_or_post

@@ -10,7 +10,7 @@ from rest_framework.fields import empty
 
 from channels_app.adapters.base import Adapter
 from channels_app.models import Channel
-from core.payloads import flatten, nest
+from core.formats.payloads import flatten, nest
 from inbox.settings.agents import numbers
 
 _KINDS = {

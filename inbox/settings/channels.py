@@ -18,7 +18,7 @@ from channels_app.api import ChannelChangeSerializer
 from channels_app.journal import replay_delivery
 from channels_app.models import Channel, Delivery
 from channels_app.services import connect_channel, create_channel, update_channel
-from core.api.plumbing import validated
+from core.api.validation import validated
 from core.errors import Conflict, NotFound, ProviderTrouble
 from inbox.navigation import render_page
 from inbox.settings.channel_forms import boxes_for, read_config

@@ -9,8 +9,9 @@ from django.views.decorators.http import require_POST
 
 from accounts.callers import access
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
-from core.api.plumbing import PageQuery, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from crm.api import NewBlockSerializer, PipelineSerializer
 from crm.block_list import block_identifier, block_list
 from crm.identifiers import Identifier, IdentifierType

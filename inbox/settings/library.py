@@ -12,7 +12,7 @@ from conversations.saved_replies import save_reply
 from conversations.tags import replace_tag, spell_tags
 from core import limits
 from core.api.fields import Text
-from core.api.plumbing import validated
+from core.api.validation import validated
 from inbox.navigation import render_page
 
 

@@ -10,11 +10,11 @@ from accounts.models import Agent, ApiToken, Role
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
 from accounts.regions import zone_choices
 from accounts.tokens import revoke_token
-from core.api.plumbing import validated
+from core.api.validation import validated
+from core.languages import language_choices
 from inbox.navigation import render_page
 from integrations.api.language import OrganizationSerializer
 from integrations.endpoints import change_organization
-from integrations.languages import language_choices
 
 
 @get_or_post

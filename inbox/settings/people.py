@@ -21,7 +21,7 @@ from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member
 from accounts.regions import validate_zone, zone_choices
 from core import limits
 from core.api.fields import Choice, Text
-from core.api.plumbing import validated
+from core.api.validation import validated
 from inbox.navigation import render_page
 
 logger = logging.getLogger(__name__)

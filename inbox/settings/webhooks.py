@@ -10,8 +10,9 @@ from django.utils.translation import gettext as _
 from accounts.callers import access
 from accounts.models import Agent
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
-from core.api.plumbing import PageQuery, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from inbox.navigation import render_page
 from integrations.api.subscriptions import SubscriptionSerializer
 from integrations.models import Subscription, Topic

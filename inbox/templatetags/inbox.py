@@ -13,11 +13,11 @@ from django.utils.translation import gettext as _
 
 from channels_app.canonical import Provider
 from conversations.routes import route_key
+from core.languages import language_name
 from crm.fields import as_typed
 from crm.models import Lead
 from crm.sentences import describe_evidence, describe_suggestion, label_of
 from inbox.rich_text import highlight, rich_text
-from integrations.languages import language_name
 
 register = template.Library()
 

@@ -17,10 +17,10 @@ from conversations.api.shapes import MessageSerializer
 from conversations.threads import access_conversation
 from core import limits
 from core.api.fields import Count, MessageText, Text, TextOrNull
-from core.api.plumbing import validated
+from core.api.validation import validated
+from core.languages import is_language
 from integrations import translation
 from integrations.endpoints import Purpose, change_organization, find_endpoint
-from integrations.languages import is_language
 from timeline.parts import PartField
 
 

@@ -10,8 +10,9 @@ from accounts.api_base import AdminView
 from accounts.callers import access
 from channels_app.adapters.config_fields import HeaderValue, WebUrl
 from core.api.fields import Choice, Flag, Id, TextOrNull, Time
-from core.api.plumbing import PageQuery, page_response, page_schema, validated
-from core.paging import page_newest_first
+from core.api.pagination import PageQuery, page_response, page_schema
+from core.api.validation import validated
+from core.db.paging import page_newest_first
 from integrations.models import Call, Subscription, Topic
 from integrations.publishing import resend
 from integrations.subscribing import save_subscription

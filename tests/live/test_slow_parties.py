@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from core.fair_queues import JOBS_AT_ONCE, JOBS_PER_QUEUE
+from core.jobs.fair_queues import JOBS_AT_ONCE, JOBS_PER_QUEUE
 from tests.support.business import Business
 from tests.support.server import eventually
 from tests.support.stand_in import Answer, Evolution

@@ -14,10 +14,10 @@ from django_scopes import scopes_disabled
 from accounts.tokens import hash_secret
 from channels_app.scrubbing import Subjects
 from conversations.threads import visitor_topic
-from core import fulltext
+from core.db import fulltext
 from core.encryption import decrypt, keyed_hashes
-from core.live import stream_url
-from core.transactions import digest, lock_number
+from core.hashing import digest, lock_number
+from core.live.hints import stream_url
 from crm.identifiers import Identifier, IdentifierType
 from crm.onboarding import first_owner_secret
 from timeline.serving import signed_url

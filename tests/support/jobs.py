@@ -15,8 +15,8 @@ from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 from procrastinate.jobs import Status
 
-from core.fair_queues import FairJobManager
-from core.jobs import TryLater
+from core.jobs.fair_queues import FairJobManager
+from core.jobs.queueing import TryLater
 from tests.support import clock
 
 _MOST_ATTEMPTS = 1000

@@ -20,7 +20,7 @@ from channels_app.adapters.reading import bare_media_type, dig, present, text_at
 from channels_app.canonical import Direction, Event
 from core import limits
 from core.api.fields import Text
-from core.payloads import REDACTED, parse_json
+from core.formats.payloads import REDACTED, parse_json
 from crm.identifiers import Identifier, IdentifierType, from_jid
 from crm.phones import digits_of
 

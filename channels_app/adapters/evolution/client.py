@@ -10,8 +10,8 @@ from channels_app.adapters import http
 from channels_app.adapters.base import ChannelBroken, Config, NotNow, OutcomeUnknown, Rejected
 from channels_app.adapters.evolution.payloads import DISCONNECTED
 from channels_app.adapters.reading import dig, list_at, text_at
-from core import outgoing
-from core.payloads import REDACTED
+from core.formats.payloads import REDACTED
+from core.http import outgoing
 
 
 def call(config: Config, method: str, action: str, payload: Any = None, **options: Any) -> Any:

@@ -30,7 +30,7 @@ from channels_app.canonical import (
     Provider,
     UpdateKind,
 )
-from core.payloads import redact_credentials
+from core.formats.payloads import redact_credentials
 from crm.identifiers import Identifier, from_jid
 
 # In the order of Baileys' enum, which may come as a number.

@@ -15,7 +15,7 @@ from inscriptis import get_text
 
 from channels_app.adapters.reading import bare_media_type, present
 from channels_app.canonical import Media
-from core.payloads import clean_text
+from core.formats.payloads import clean_text
 
 _DEEPEST = 30
 _HEADER_CHARACTERS = 20_000

@@ -27,7 +27,7 @@ from channels_app.canonical import (
     UpdateKind,
 )
 from core import limits
-from core.payloads import clean_text
+from core.formats.payloads import clean_text
 from crm.identifiers import Identifier, IdentifierType
 
 _NO_REPLY = re.compile(r"(no|do[-_.]?not|n[aã]o)[-_.]?(reply|respond[ae]r?)\b|wordpress@")

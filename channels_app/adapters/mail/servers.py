@@ -13,7 +13,7 @@ from imapclient.exceptions import CapabilityError, IMAPClientError, LoginError
 from imapclient.imapclient import SENT
 
 from channels_app.adapters.base import ChannelBroken, Config, NotNow
-from core import outgoing
+from core.http import outgoing
 
 Client = TypeVar("Client")
 

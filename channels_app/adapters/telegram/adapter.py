@@ -18,7 +18,7 @@ from channels_app.adapters.reading import count_at, dig, read_unix_time, text_at
 from channels_app.adapters.telegram.payloads import UPDATE_KINDS, telegram_to_canonical
 from channels_app.canonical import Event
 from core.errors import Invalid
-from core.payloads import REDACTED, parse_json
+from core.formats.payloads import REDACTED, parse_json
 from crm.identifiers import Identifier, IdentifierType
 
 _KINDS = {

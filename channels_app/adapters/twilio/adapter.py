@@ -21,7 +21,7 @@ from channels_app.adapters.twilio.errors import meaning_of
 from channels_app.adapters.twilio.payloads import WHATSAPP, read_address, twilio_to_canonical
 from channels_app.canonical import Event
 from core.errors import Invalid
-from core.payloads import REDACTED, clean_text
+from core.formats.payloads import REDACTED, clean_text
 from crm.identifiers import Identifier, IdentifierType
 
 _API = "https://api.twilio.com"

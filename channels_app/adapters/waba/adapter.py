@@ -23,7 +23,7 @@ from channels_app.adapters.waba.templates import read_template
 from channels_app.canonical import Event
 from core import limits
 from core.errors import Invalid
-from core.payloads import REDACTED, parse_json
+from core.formats.payloads import REDACTED, parse_json
 from crm.identifiers import Identifier, IdentifierType
 from crm.phones import digits_of
 

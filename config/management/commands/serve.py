@@ -14,7 +14,7 @@ from config.backups import refuse_unfinished_restore
 from config.cli import managed_cluster
 from config.data_folder import SetupError
 from config.supervisor import Child, stop_all
-from core import schema
+from core.db import schema
 from crm.onboarding import awaits_first_owner, first_owner_secret
 from demo.seeding import ensure_demo
 

@@ -14,8 +14,8 @@ from procrastinate.exceptions import ConnectorException
 
 from config.backups import refuse_unfinished_restore
 from config.supervisor import end_with_supervisor
-from core import schema
-from core.fair_queues import JOBS_AT_ONCE, FairJobManager
+from core.db import schema
+from core.jobs.fair_queues import JOBS_AT_ONCE, FairJobManager
 
 logger = logging.getLogger(__name__)
 

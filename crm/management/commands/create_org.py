@@ -8,7 +8,7 @@ from django.db import transaction
 
 from accounts.models import Role, User
 from accounts.tokens import create_token
-from core import schema
+from core.db import schema
 from crm.onboarding import found_organization
 
 

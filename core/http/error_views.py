@@ -13,7 +13,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 
-from core.api.plumbing import as_refusal
+from core.api.exceptions import as_refusal
 from core.errors import Forbidden, Invalid, NotFound, Refusal, Unavailable
 
 logger = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from core import limits
 from core.errors import Invalid
-from core.payloads import parse_json
+from core.formats.payloads import parse_json
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 

@@ -1,4 +1,4 @@
-"""Sharing a worker, so that one slow provider or subscriber holds up no other. `core.jobs` names the queues."""
+"""Sharing a worker, so that one slow provider or subscriber holds up no other. `core.jobs.queueing` names the queues."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -11,7 +11,7 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import AlreadyEnqueued
 from procrastinate.jobs import Job
 
-from core.transactions import digest
+from core.hashing import digest
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from core import limits
 from core.errors import TooLarge
-from core.views import refuse
+from core.http.error_views import refuse
 
 View = TypeVar("View")
 

@@ -4,7 +4,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from core.transactions import session_lock
+from core.db.locks import session_lock
 
 
 def is_migrated() -> bool:

@@ -27,7 +27,7 @@ _guard = threading.Lock()
 _sender = ThreadPoolExecutor(1)
 
 
-def hint(topic: str, subject: str = "") -> None:
+def send(topic: str, subject: str = "") -> None:
     transaction.on_commit(lambda: _gather(f"{topic}:{subject}"), robust=True)
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import F, Field, Func, Lookup, Model, Q, QuerySet, Value
+from django.db.models import F, Field, Func, Model, QuerySet, Value
 from django.db.models.lookups import GreaterThan, LessThan
 from django.utils.translation import gettext as _
 
@@ -67,17 +66,3 @@ def _decode_cursor(cursor: str) -> tuple[datetime, str]:
 
 def _row(*values: Any) -> Func:
     return Func(*values, function="ROW", output_field=Field())
-
-
-class EqualsAny(Lookup):
-    lookup_name = "equals_any"
-
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        left, left_params = compiler.compile(self.lhs)
-        right, right_params = compiler.compile(self.rhs)
-        return f"{left} = ANY({right})", (*left_params, *right_params)
-
-
-def among(field: str, values: QuerySet[Any, Any]) -> Q:
-    """As `IN`, but through an array, which PostgreSQL must work out first."""
-    return Q(EqualsAny(F(field), ArraySubquery(values)))

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from core import schema
+from core.db import schema
 from core.errors import Unavailable
 
 _seen_migrated = False

@@ -1,4 +1,4 @@
-"""Server-sent events for `core.live`'s hints. A stream holds no thread and no database connection."""
+"""Server-sent events for `core.live.hints`'s hints. A stream holds no thread and no database connection."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from django.conf import settings
 from django.core import signing
 from psycopg.conninfo import make_conninfo
 
-from core.live import CHANNEL, SALT
+from core.live.hints import CHANNEL, SALT
 
 PATH = "/live"
 

@@ -1,29 +1,15 @@
-"""How the API checks input, pages its lists and words its errors."""
+"""How the API words its errors."""
 
-import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from drf_spectacular.utils import inline_serializer
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from core import limits
 from core.errors import Invalid, Refusal, error_body
-from core.paging import Page
 
 _CODES = {400: "invalid", 401: "unauthorized", 403: "forbidden", 404: "not_found"}
-
-
-class LimitQuery(serializers.Serializer):
-    limit = serializers.IntegerField(
-        min_value=1, max_value=limits.PAGE_ROWS, default=limits.DEFAULT_PAGE_ROWS
-    )
-
-
-class PageQuery(LimitQuery):
-    cursor = serializers.CharField(default="", allow_blank=True, help_text="An earlier page's `nextCursor`.")
 
 
 class ErrorDetailSerializer(serializers.Serializer):
@@ -38,29 +24,6 @@ class ErrorDetailSerializer(serializers.Serializer):
 
 class ErrorSerializer(serializers.Serializer):
     error = ErrorDetailSerializer()
-
-
-def validated(
-    serializer: type[serializers.Serializer] | serializers.Serializer, data: Any, **options: Any
-) -> dict[str, Any]:
-    if not isinstance(data, Mapping):
-        raise exceptions.ParseError("The body must be a JSON object.")
-    if isinstance(serializer, serializers.Serializer):
-        return serializer.run_validation(data)
-    checker = serializer(data=data, **options)
-    checker.is_valid(raise_exception=True)
-    return checker.validated_data
-
-
-def page_response(page: Page[Any], serializer: type[serializers.Serializer]) -> Response:
-    return Response({"items": serializer(page.items, many=True).data, "nextCursor": page.next_cursor})
-
-
-@functools.cache
-def page_schema(serializer: type[serializers.Serializer]) -> serializers.Serializer:
-    name = serializer.__name__.removesuffix("Serializer") + "Page"
-    fields = {"items": serializer(many=True), "nextCursor": serializers.CharField(allow_null=True)}
-    return inline_serializer(name, fields)
 
 
 def as_refusal(error: exceptions.ValidationError) -> Invalid:

@@ -1,0 +1,1 @@
+"""PostgreSQL: transactions, locks, paging and full-text search."""

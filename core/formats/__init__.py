@@ -1,0 +1,1 @@
+"""Reading and writing JSON, CSV and times."""

@@ -1,0 +1,1 @@
+"""HTTP in both directions: outgoing calls, request limits and error answers."""
