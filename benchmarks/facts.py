@@ -15,8 +15,8 @@ from accounts.callers import Actor, Caller
 from accounts.models import Agent, Organization, Role, User
 from accounts.tokens import create_token
 from benchmarks import dataset
-from conversations.listing import ConversationFilter, live_conversations
 from conversations.models import Conversation
+from conversations.selectors.conversations import ConversationFilter, live_conversations
 from core import limits
 from core.db import schema
 from core.db.paging import cut_page

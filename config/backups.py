@@ -24,7 +24,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from config.data_folder import SetupError, data_folder, subfolder
 from config.postgres.programs import find_client
-from conversations.outbox import doubt_queued_replies
+from conversations.outbound.outbox import doubt_queued_replies
 from core import storage
 from core.db import schema
 from integrations.publishing import skip_reply_requests

@@ -14,7 +14,7 @@ from accounts.sign_in import password_reset
 from channels_app import api as channels_api
 from config.metrics import metrics
 from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
-from conversations.webhooks import receive_webhook
+from conversations.inbound.webhook import receive_webhook
 from core.http import error_views
 from core.http.health import healthz
 from core.ids import ID_PATTERN

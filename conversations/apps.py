@@ -7,4 +7,4 @@ class ConversationsConfig(AppConfig):
     name = "conversations"
 
     def ready(self) -> None:
-        import_module("conversations.addresses")  # For its signal receiver.
+        import_module("conversations.inbound.own_address")  # For its signal receiver.

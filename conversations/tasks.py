@@ -10,8 +10,12 @@ from channels_app import journal
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Provider
 from channels_app.models import Channel, Delivery
-from conversations import actions, import_jobs, intake, mailboxes, media, outbox, tags, updates
-from conversations.threads import Erased
+from conversations.actions import conversations, tags
+from conversations.actions.conversations import wake_due
+from conversations.contacts import csv_import_jobs
+from conversations.inbound import deliveries, media, polling, updates
+from conversations.outbound import outbox
+from conversations.thread.locks import Erased
 from core.jobs.queueing import KeepTrying, enqueue_once
 
 
@@ -33,7 +37,7 @@ def process_delivery(organization_id: str, delivery_id: str) -> None:
     with working_for(organization_id):
         unfinished = Delivery.objects.filter(pk=delivery_id, retry_at__isnull=False)
         if delivery := unfinished.select_related("channel__organization").first():
-            intake.process_delivery(delivery)
+            deliveries.process_delivery(delivery)
 
 
 @app.periodic(cron="* * * * * */3")
@@ -61,19 +65,19 @@ def drop_old_deliveries(timestamp: int) -> None:
 @app.task(name="import_leads", retry=KeepTrying())
 def import_leads(organization_id: str, import_id: str) -> None:
     with working_for(organization_id):
-        import_jobs.continue_import(import_id)
+        csv_import_jobs.continue_import(import_id)
 
 
 @app.periodic(cron="47 * * * *")
 @app.task(name="drop_abandoned_imports")
 def drop_abandoned_imports(timestamp: int) -> None:
-    import_jobs.drop_abandoned_imports()
+    csv_import_jobs.drop_abandoned_imports()
 
 
 @app.periodic(cron="* * * * * */5")
 @app.task(name="wake_conversations", priority=10)
 def wake_conversations(timestamp: int) -> None:
-    actions.wake_due()
+    wake_due()
 
 
 @app.task(name="acknowledge")
@@ -88,13 +92,13 @@ def acknowledge(organization_id: str, channel_id: str, token: str) -> None:
 def poll_mailboxes(timestamp: int) -> None:
     with scopes_disabled():  # The worker serves every tenant.
         for channel in Channel.objects.filter(provider=Provider.EMAIL, public_config__has_key="imap"):
-            mailboxes.queue_poll(channel)
+            polling.queue_poll(channel)
 
 
 @app.task(name="poll_mailbox")
 def poll_mailbox(organization_id: str, channel_id: str) -> None:
     with working_for(organization_id):
-        mailboxes.poll(Channel.objects.select_related("organization").get(pk=channel_id))
+        polling.poll(Channel.objects.select_related("organization").get(pk=channel_id))
 
 
 @app.task(name="retag", retry=KeepTrying())
@@ -106,4 +110,4 @@ def retag(organization_id: str, old: str, new: str | None) -> None:
 @app.task(name="unassign_former_member", retry=KeepTrying())
 def unassign_former_member(organization_id: str, user_id: str) -> None:
     with working_for(organization_id) as organization:
-        actions.unassign_former_member(organization, user_id)
+        conversations.unassign_former_member(organization, user_id)

@@ -1,4 +1,4 @@
-"""Erasing a person from the leads' tables. `conversations.erasure` conducts the whole."""
+"""Erasing a person from the leads' tables. `conversations.contacts.erasure` conducts the whole."""
 
 from dataclasses import dataclass
 from typing import Any

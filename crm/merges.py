@@ -1,4 +1,4 @@
-"""Making one lead of two. `conversations.folding` folds their threads in the same transaction."""
+"""Making one lead of two. `conversations.contacts.move_threads` folds their threads in the same transaction."""
 
 from collections.abc import Collection
 

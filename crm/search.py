@@ -58,7 +58,7 @@ def _email_term(email: str) -> str:
 
 
 def find_leads(organization: Organization, text: str, *, cursor: str, limit: int) -> Page[Lead]:
-    """Newest first. The two steps are those of `conversations.search`, for the same reason."""
+    """Newest first. The two steps are those of `conversations.selectors.search`, for the same reason."""
     leads = newest_first(
         Lead.objects.filter(organization=organization, merged_into=None), "created_at", cursor
     )

@@ -1,4 +1,4 @@
-"""Taking a merge back. `conversations.folding` divides the threads in the same transaction."""
+"""Taking a merge back. `conversations.contacts.move_threads` divides the threads in the same transaction."""
 
 from datetime import datetime
 from typing import Any

@@ -14,7 +14,7 @@ from accounts.pages import MemberRequest, member_page
 from channels_app.adapters.registry import web_chat_channels
 from channels_app.models import Channel
 from conversations.models import Conversation
-from conversations.reading import page_backward, public_messages
+from conversations.selectors.items import page_backward, public_messages
 from core import limits
 from core.errors import Invalid, NotFound
 from crm.identifiers import IdentifierType, normalise

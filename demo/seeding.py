@@ -20,15 +20,16 @@ from accounts.models import Agent, Membership, Organization, Role, User
 from channels_app.adapters.registry import is_mail
 from channels_app.canonical import AuthorType, ContentType, Provider
 from channels_app.models import Channel
-from conversations.actions import hand_over, take_part, update_conversation
-from conversations.contacts import edit_contact
-from conversations.feedback import record_feedback
-from conversations.ingest import Ingested
+from conversations.actions.conversations import hand_over, take_part, update_conversation
+from conversations.actions.feedback import record_feedback
+from conversations.actions.read_state import mark_read
+from conversations.actions.replies import write_reply
+from conversations.actions.tool_calls import record_tool_item
+from conversations.contacts.editing import edit_contact
+from conversations.inbound.ingest import Ingested
 from conversations.models import Conversation, SavedReply, Spell
-from conversations.reading import mark_read
-from conversations.replies import Draft, write_reply
-from conversations.threads import recompute_summary
-from conversations.tools import record_tool_item
+from conversations.outbound.drafts import Draft
+from conversations.thread.summary import recompute_summary
 from core.db import fulltext
 from core.db.locks import lock
 from crm.fields import attribute_fields

@@ -12,7 +12,7 @@ from channels_app.canonical import (
     Provider,
 )
 from channels_app.models import Channel
-from conversations.ingest import Ingested, ingest_message
+from conversations.inbound.ingest import Ingested, ingest_message
 from core.ids import new_id
 from crm.identifiers import Identifier, IdentifierType
 from timeline.parts import Part

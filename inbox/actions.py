@@ -11,10 +11,11 @@ from rest_framework import serializers
 
 from accounts.callers import Caller
 from accounts.pages import MemberRequest, member_page
-from conversations import actions, reading
+from conversations.access import access_conversation
+from conversations.actions.conversations import hand_over, identify_contact, take_part, update_conversation
+from conversations.actions.read_state import mark_read, mark_unread
 from conversations.api.conversations import ConversationChangeSerializer
-from conversations.erasure import redact_message
-from conversations.threads import access_conversation
+from conversations.contacts.erasure import redact_message
 from core import limits
 from core.api.fields import Id
 from core.api.validation import validated
@@ -38,12 +39,12 @@ def changed() -> HttpResponse:
 def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
     caller, form = request.caller, request.POST
     if "take_part" in form:
-        actions.take_part(caller, conversation_id, joins=form["take_part"] == "join")
+        take_part(caller, conversation_id, joins=form["take_part"] == "join")
     elif "hand_over" in form:
-        actions.hand_over(caller, conversation_id)
+        hand_over(caller, conversation_id)
     elif "identify" in form:
         try:
-            actions.identify_contact(caller, conversation_id, *read_contact_form(caller.organization, form))
+            identify_contact(caller, conversation_id, *read_contact_form(caller.organization, form))
         except IdentifierTaken as taken:
             lead = access_conversation(caller.organization, conversation_id).lead
             return render(request, "contacts/new.html#taken", {"taken": taken, "lead": lead})
@@ -80,11 +81,11 @@ def _change_each(caller: Caller, conversation_ids: list[str], form: QueryDict) -
     changes = _read_changes(form)
     for conversation_id in conversation_ids:
         if form.get("mark") == "read":
-            reading.mark_read(caller.organization, conversation_id)
+            mark_read(caller.organization, conversation_id)
         elif form.get("mark") == "unread":
-            reading.mark_unread(caller.organization, conversation_id)
+            mark_unread(caller.organization, conversation_id)
         else:
-            actions.update_conversation(caller, conversation_id, changes)
+            update_conversation(caller, conversation_id, changes)
 
 
 def _read_changes(form: QueryDict) -> dict[str, Any]:

@@ -16,14 +16,15 @@ from accounts.pages import MemberRequest, member_page
 from channels_app.canonical import Provider
 from channels_app.models import Channel
 from channels_app.services import approved_templates
+from conversations.access import access_conversation
+from conversations.actions.replies import retry_reply, write_reply
+from conversations.actions.saved_replies import fill_in
 from conversations.api.messages import ReplySerializer, TemplateChoiceSerializer
-from conversations.events import party_of
 from conversations.models import Conversation, SavedReply
-from conversations.replies import Draft, retry_reply, write_reply
-from conversations.routes import Route, open_routes
-from conversations.saved_replies import fill_in
-from conversations.templates import with_template
-from conversations.threads import access_conversation
+from conversations.outbound.drafts import Draft
+from conversations.outbound.reply_targets import Route, open_routes
+from conversations.outbound.whatsapp_templates import with_template
+from conversations.thread.edit import party_of
 from core.api.fields import Choice, Id, MessageText, Text
 from core.api.validation import validated
 from core.errors import Conflict, Invalid, ProviderTrouble

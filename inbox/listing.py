@@ -16,8 +16,8 @@ from accounts.pages import MemberRequest, member_page
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
 from channels_app.health import failing_channels
 from channels_app.models import Channel
-from conversations.listing import ConversationFilter
 from conversations.models import Conversation, Tag
+from conversations.selectors.conversations import ConversationFilter
 from core import limits
 from core.api.fields import Id
 from core.api.validation import validated

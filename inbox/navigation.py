@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 
 from accounts.callers import Caller
 from accounts.pages import MemberRequest
-from conversations.listing import ConversationFilter, unread_threads
-from conversations.orphans import orphans
+from conversations.selectors.conversations import ConversationFilter, unread_threads
+from conversations.selectors.items import orphans
 from inbox.filters import VIEWS, Filters
 
 # Counting stops here, so that it costs the same in any size of inbox.

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.callers import Caller
 from accounts.pages import MemberRequest, member_page
-from conversations.listing import live_conversations
+from conversations.access import access_conversation
 from conversations.models import WITH_AI, State
-from conversations.threads import access_conversation
+from conversations.selectors.conversations import live_conversations
 from core.api.fields import Choice
 from core.db.lookups import among
 from core.errors import Conflict

@@ -18,7 +18,7 @@ from accounts.models import Agent, Organization, User
 from accounts.pages import MemberRequest, admin_page
 from channels_app.canonical import Provider
 from conversations.models import Tag
-from conversations.reports import Figures, Report
+from conversations.selectors.reports import Figures, Report
 from core import limits
 from core.api.fields import Choice, Id, Text
 from core.api.validation import validated

@@ -9,9 +9,9 @@ from accounts.callers import access
 from accounts.pages import MemberRequest, get_or_post, go_to, member_page
 from channels_app.adapters.registry import capabilities_of
 from channels_app.models import Channel
+from conversations.actions.replies import start_conversation
 from conversations.api.conversations import StartSerializer
 from conversations.api.messages import read_draft
-from conversations.replies import start_conversation
 from core.api.validation import validated
 from core.formats.payloads import clean_text
 from core.ids import new_id

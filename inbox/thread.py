@@ -11,9 +11,10 @@ from django.views.decorators.http import require_POST, require_safe
 from rest_framework import serializers
 
 from accounts.pages import MemberRequest, member_page
-from conversations import reading
+from conversations.access import access_conversation
+from conversations.actions.read_state import mark_read
 from conversations.models import Conversation
-from conversations.threads import access_conversation
+from conversations.selectors.items import access_marker, all_items, page_backward, page_forward
 from core import limits
 from core.api.fields import Id
 from core.api.validation import validated
@@ -68,12 +69,12 @@ def items(request: MemberRequest, conversation_id: str) -> HttpResponse:
     side = next((name for name in ("before", "after") if name in query), None)
     if side is None or conversation.pk != conversation_id:
         return _render_window(request, _newest_window(conversation))
-    marker = reading.access_marker(conversation, organization, query[side], side)
+    marker = access_marker(conversation, organization, query[side], side)
     if side == "before":
-        page = reading.page_backward(_items(conversation), marker, _PAGE)
+        page = page_backward(_items(conversation), marker, _PAGE)
         window = _window(conversation, page.items, older=page.next_cursor)
     else:
-        page = reading.page_forward(_items(conversation), marker, _PAGE)
+        page = page_forward(_items(conversation), marker, _PAGE)
         window = _window(conversation, page.items, newer=page.next_cursor)
     return _render_window(request, window | {"mode": side})
 
@@ -105,7 +106,7 @@ def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
 def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
     """Marks the messages that the page has shown."""
     shown = [each for each in request.POST.getlist("message") if looks_like_id(each)]
-    reading.mark_read(request.caller.organization, conversation_id, only=shown)
+    mark_read(request.caller.organization, conversation_id, only=shown)
     return HttpResponse(status=204)
 
 
@@ -124,13 +125,13 @@ def _opening_window(conversation: Conversation, hit_id: str) -> dict[str, Any]:
 def _window_around(conversation: Conversation, place: Sequence[Any]) -> dict[str, Any]:
     earlier = list(walk(_items(conversation), THREAD_ORDER, past=place, descending=True)[: _LEAD_IN + 1])
     lead_in = earlier[:_LEAD_IN][::-1]
-    page = reading.page_forward(_items(conversation), lead_in[-1] if lead_in else None, _PAGE - len(lead_in))
+    page = page_forward(_items(conversation), lead_in[-1] if lead_in else None, _PAGE - len(lead_in))
     older = lead_in[0].pk if len(earlier) > _LEAD_IN else None
     return _window(conversation, lead_in + page.items, older=older, newer=page.next_cursor)
 
 
 def _newest_window(conversation: Conversation) -> dict[str, Any]:
-    page = reading.page_backward(_items(conversation), None, _PAGE)
+    page = page_backward(_items(conversation), None, _PAGE)
     return _window(conversation, page.items, older=page.next_cursor)
 
 
@@ -142,7 +143,7 @@ def _window(
 
 
 def _items(conversation: Conversation) -> QuerySet[Item]:
-    return reading.all_items(conversation).select_related("user")
+    return all_items(conversation).select_related("user")
 
 
 def _render_window(request: MemberRequest, context: dict[str, Any]) -> HttpResponse:

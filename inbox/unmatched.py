@@ -6,7 +6,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.pages import MemberRequest, go_to, member_page
-from conversations.orphans import bind_orphan, bind_to_new_lead, orphans
+from conversations.actions.orphans import bind_orphan, bind_to_new_lead
+from conversations.selectors.items import orphans
 from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first

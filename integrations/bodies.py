@@ -4,8 +4,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from conversations.api.shapes import ContextSerializer, MessageSerializer, serialize_conversation
-from conversations.context import Context, build_context
+from conversations.selectors.llm_context import Context, build_context
+from conversations.selectors.serializers import ContextSerializer, MessageSerializer, serialize_conversation
 from core.formats.times import format_time
 from integrations.models import Call, Topic
 from timeline.parts import FILE_TYPES, own_file_id

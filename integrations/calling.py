@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from standardwebhooks import Webhook
 
-from conversations import reading
 from conversations.models import Conversation
+from conversations.selectors.items import page_backward, public_messages
 from core.errors import Refusal
 from core.http import outgoing
 from core.jobs.queueing import TryLater
@@ -95,7 +95,7 @@ def _begin(call_id: str) -> Call | None:
 
 
 def _awaits_media(conversation: Conversation) -> bool:
-    recent = reading.page_backward(reading.public_messages(conversation), None, 20).items
+    recent = page_backward(public_messages(conversation), None, 20).items
     fresh = [
         item for item in recent if timezone.now() < item.created_at + _MEDIA_PATIENCE and not item.imported
     ]

@@ -4,7 +4,7 @@ from procrastinate import JobContext
 from procrastinate.contrib.django import app
 
 from accounts.locales import working_for
-from conversations.threads import Erased
+from conversations.thread.locks import Erased
 from core.jobs.queueing import KeepTrying
 from integrations import calling, publishing, transcription, translation
 

@@ -7,7 +7,8 @@ from django.utils.translation import gettext as _
 
 from channels_app.adapters.reading import dig, text_at
 from channels_app.canonical import ContentType
-from conversations.threads import lock_item, save_change
+from conversations.thread.edit import save_change
+from conversations.thread.locks import lock_item
 from core import limits
 from core.db.transactions import restartable
 from core.errors import ProviderTrouble, Refusal

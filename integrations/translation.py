@@ -9,7 +9,8 @@ from accounts.models import Organization
 from channels_app.adapters.reading import list_at, text_at
 from channels_app.canonical import AuthorType, Direction
 from conversations.models import Conversation
-from conversations.threads import lock_item, save_change
+from conversations.thread.edit import save_change
+from conversations.thread.locks import lock_item
 from core import limits
 from core.db.transactions import restartable
 from core.errors import Conflict, Invalid, ProviderTrouble, Refusal

@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
-from conversations import import_jobs
+from conversations.contacts import csv_import_jobs
 from core import limits
 from crm.models import LeadHistory, LeadImport
 from tests.support.business import ANA, FIXTURES, identifier, ok, rows, run_jobs
@@ -170,7 +170,7 @@ def test_export_runs_no_formula_and_reads_back(shop, rival, run):
 
 
 def test_page_previews_then_imports_in_turns_and_drops_the_file(shop, monkeypatch):
-    monkeypatch.setattr(import_jobs, "_TURN_SECONDS", -1)
+    monkeypatch.setattr(csv_import_jobs, "_TURN_SECONDS", -1)
     content = "nome;email\nBad;nope\n" + "".join(f"P{n};p{n}@mail.example\n" for n in range(60))
     browser = shop.browser()
     url = browser.post("/contacts/import", {"file": SimpleUploadedFile("a.csv", content.encode())}).url

@@ -6,7 +6,7 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conversations import search
+from conversations.selectors import search
 from tests.support.business import Business, ok, refused
 
 MAY = datetime(2026, 5, 1, tzinfo=UTC)

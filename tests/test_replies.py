@@ -5,8 +5,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import MULTIPART_CONTENT
 from django_scopes import scope
 
-from conversations import outbox
 from conversations.models import Outgoing
+from conversations.outbound import outbox
 from tests.support.business import Business, ok, refused, rows, run_jobs, run_periodic, sample
 from tests.support.stand_in import HANG_UP, Answer
 from tests.support.together import together

@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 from accounts.callers import Actor, access
 from channels_app.canonical import AuthorType, CanonicalMessage, DeliveryStatus, Direction, Provider
 from channels_app.models import Channel
-from conversations.api.shapes import serialize_items
-from conversations.events import CONTACT, EventLog
-from conversations.feedback import record_feedback
-from conversations.identity import announce, identify
-from conversations.ingest import ingest_message
-from conversations.reading import page_backward
-from conversations.threads import lock_item, lock_thread, save_change
+from conversations.actions.feedback import record_feedback
+from conversations.contacts.identify import announce, identify
+from conversations.inbound.ingest import ingest_message
+from conversations.selectors.items import page_backward
+from conversations.selectors.serializers import serialize_items
+from conversations.thread.edit import CONTACT, EventLog, save_change
+from conversations.thread.locks import lock_item, lock_thread
 from core import limits
 from core.db.transactions import restartable
 from core.errors import Conflict

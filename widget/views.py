@@ -22,7 +22,7 @@ from rest_framework import serializers
 
 from channels_app.adapters.registry import web_chat_channels
 from channels_app.models import Channel
-from conversations.threads import visitor_topic
+from conversations.thread.edit import visitor_topic
 from core import limits
 from core.api.fields import Count, Id, Text
 from core.api.validation import validated

@@ -1,3 +1,3 @@
-from conversations.admin import leads, threads
+from conversations.admin import conversations, leads
 
-__all__ = ["leads", "threads"]
+__all__ = ["conversations", "leads"]

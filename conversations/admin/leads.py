@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from accounts.admin_base import MOST_LISTED, AuditAdmin, ReadOnly, as_caller, as_json, link_to
 from accounts.models import Organization
-from conversations import merging
+from conversations.contacts import merging
 from conversations.models import Conversation, Erasure
 from core.db.lookups import among
 from core.errors import Refusal

@@ -6,10 +6,10 @@ from rest_framework.response import Response
 
 from accounts.api_base import InternalView, OrganizationView
 from accounts.models import Organization
-from conversations.api.shapes import ContextSerializer
-from conversations.context import DEFAULT_CHARACTERS, build_context
+from conversations.access import access_conversation
 from conversations.models import Conversation
-from conversations.threads import access_conversation
+from conversations.selectors.llm_context import DEFAULT_CHARACTERS, build_context
+from conversations.selectors.serializers import ContextSerializer
 from core.api.pagination import LimitQuery
 from core.api.validation import validated
 from core.errors import NotFound

@@ -7,14 +7,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
-from conversations import actions
+from conversations.access import access_conversation
+from conversations.actions.conversations import hand_over, identify_contact, take_part, update_conversation
+from conversations.actions.read_state import mark_read
+from conversations.actions.replies import start_conversation
 from conversations.api.messages import ReplySerializer, read_draft
-from conversations.api.shapes import ConversationSerializer, serialize_conversation
-from conversations.listing import ConversationFilter
 from conversations.models import Conversation, Priority, State
-from conversations.reading import mark_read
-from conversations.replies import start_conversation
-from conversations.threads import access_conversation
+from conversations.selectors.conversations import ConversationFilter
+from conversations.selectors.serializers import ConversationSerializer, serialize_conversation
 from core import limits
 from core.api.fields import Choice, Flag, Id, Text, Time
 from core.api.pagination import page_response, page_schema
@@ -134,9 +134,7 @@ class ConversationView(OrganizationView):
     )
     def patch(self, request: Request, conversation_id: str) -> Response:
         changes = validated(ConversationChangeSerializer, request.data)
-        return Response(
-            serialize_conversation(actions.update_conversation(self.caller, conversation_id, changes).pk)
-        )
+        return Response(serialize_conversation(update_conversation(self.caller, conversation_id, changes).pk))
 
 
 class HandoverView(OrganizationView):
@@ -146,7 +144,7 @@ class HandoverView(OrganizationView):
         responses=ConversationSerializer,
     )
     def post(self, request: Request, conversation_id: str) -> Response:
-        log = actions.hand_over(self.caller, conversation_id, **validated(HandoverSerializer, request.data))
+        log = hand_over(self.caller, conversation_id, **validated(HandoverSerializer, request.data))
         return Response(serialize_conversation(log.conversation.pk))
 
 
@@ -156,7 +154,7 @@ class ParticipationView(OrganizationView):
     @extend_schema(summary="Join or leave", request=ParticipantSerializer, responses=ConversationSerializer)
     def post(self, request: Request, conversation_id: str) -> Response:
         who = validated(ParticipantSerializer, request.data)
-        log = actions.take_part(self.caller, conversation_id, joins=self.joins, **who)
+        log = take_part(self.caller, conversation_id, joins=self.joins, **who)
         return Response(serialize_conversation(log.conversation.pk))
 
 
@@ -166,9 +164,7 @@ class IdentifyView(OrganizationView):
     )
     def post(self, request: Request, conversation_id: str) -> Response:
         change = read_change(self.caller.organization, validated(LeadChangeSerializer, request.data))
-        return Response(
-            serialize_conversation(actions.identify_contact(self.caller, conversation_id, *change).pk)
-        )
+        return Response(serialize_conversation(identify_contact(self.caller, conversation_id, *change).pk))
 
 
 class MarkReadView(OrganizationView):

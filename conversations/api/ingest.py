@@ -13,7 +13,7 @@ from accounts.models import Agent, Organization
 from channels_app.canonical import AuthorType, CanonicalMessage, ContentType, Direction, Provider
 from channels_app.models import Channel
 from channels_app.services import receive_only_channel
-from conversations.ingest import ingest_message
+from conversations.inbound.ingest import ingest_message
 from core import limits
 from core.api.fields import Choice, Flag, Id, MessageText, Text, Time
 from core.api.validation import validated

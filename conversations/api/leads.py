@@ -6,9 +6,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import AdminView, OrganizationView
-from conversations import contacts
-from conversations.erasure import erase_person
-from conversations.personal_export import export_person
+from conversations.contacts.editing import create_contact, edit_contact, remove_identifier, split_contact
+from conversations.contacts.erasure import erase_person
+from conversations.contacts.export import export_person
 from core import limits
 from core.api.fields import Id, Text, Time
 from core.api.pagination import PageQuery, page_response, page_schema
@@ -69,7 +69,7 @@ class LeadsView(OrganizationView):
     )
     def post(self, request: Request) -> Response:
         change = read_change(self.caller.organization, validated(LeadChangeSerializer, request.data))
-        lead, is_new = contacts.create_contact(self.caller, *change)
+        lead, is_new = create_contact(self.caller, *change)
         return lead_response(lead, status=201 if is_new else 200)
 
 
@@ -81,7 +81,7 @@ class LeadView(OrganizationView):
     @extend_schema(summary="Change a lead", request=LeadChangeSerializer, responses=LeadSerializer)
     def patch(self, request: Request, lead_id: str) -> Response:
         change = read_change(self.caller.organization, validated(LeadChangeSerializer, request.data))
-        return lead_response(contacts.edit_contact(self.caller, lead_id, *change), lead_id)
+        return lead_response(edit_contact(self.caller, lead_id, *change), lead_id)
 
     @extend_schema(summary="Erase a person, for good", responses={204: None})
     def delete(self, request: Request, lead_id: str) -> Response:
@@ -109,16 +109,14 @@ class IdentifiersView(OrganizationView):
     )
     def post(self, request: Request, lead_id: str) -> Response:
         typed = Identifier(**validated(IdentifierSerializer, request.data))
-        lead = contacts.edit_contact(
-            self.caller, lead_id, {}, [read_typed(typed, self.caller.organization.region)]
-        )
+        lead = edit_contact(self.caller, lead_id, {}, [read_typed(typed, self.caller.organization.region)])
         return lead_response(lead, lead_id, status=201)
 
 
 class IdentifierView(OrganizationView):
     @extend_schema(summary="Remove an identifier", responses={204: None})
     def delete(self, request: Request, lead_id: str, identifier_id: str) -> Response:
-        contacts.remove_identifier(self.caller, lead_id, identifier_id)
+        remove_identifier(self.caller, lead_id, identifier_id)
         return Response(status=204)
 
 
@@ -129,7 +127,7 @@ class SplitView(OrganizationView):
         responses={201: LeadSerializer},
     )
     def post(self, request: Request, lead_id: str) -> Response:
-        lead = contacts.split_contact(self.caller, lead_id, **validated(SplitSerializer, request.data))
+        lead = split_contact(self.caller, lead_id, **validated(SplitSerializer, request.data))
         return lead_response(lead, status=201)
 
 

@@ -4,7 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
-from conversations import merging
+from conversations.contacts import merging
 from core.api.fields import Choice, Id
 from core.api.pagination import PageQuery, page_response, page_schema
 from core.api.validation import validated

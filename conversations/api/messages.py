@@ -9,14 +9,22 @@ from rest_framework.response import Response
 from accounts.api_base import OrganizationView
 from accounts.callers import Caller
 from channels_app.canonical import AuthorType
-from conversations import reading
-from conversations.api.shapes import MessageSerializer
-from conversations.erasure import redact_message
+from conversations.access import access_conversation
+from conversations.actions.orphans import bind_orphan, bind_to_new_lead
+from conversations.actions.replies import retry_reply, write_reply
+from conversations.contacts.erasure import redact_message
 from conversations.models import Conversation
-from conversations.orphans import bind_orphan, bind_to_new_lead, orphans
-from conversations.replies import Draft, retry_reply, write_reply
-from conversations.templates import with_template
-from conversations.threads import access_conversation
+from conversations.outbound.drafts import Draft
+from conversations.outbound.whatsapp_templates import with_template
+from conversations.selectors.items import (
+    access_marker,
+    orphans,
+    page_arrivals,
+    page_backward,
+    page_forward,
+    public_messages,
+)
+from conversations.selectors.serializers import MessageSerializer
 from core.api.fields import Choice, Flag, Id, MessageText, Text
 from core.api.pagination import LimitQuery, PageQuery, page_response, page_schema
 from core.api.validation import validated
@@ -88,12 +96,10 @@ def page_of(
     if "before" in query and "after" in query:
         raise Invalid("Give `before` or `after`, not both.", field="after")
     name = next((name for name in ("cursor", "before", "after") if name in query), None)
-    marker = reading.access_marker(conversation, caller.organization, query[name], name) if name else None
+    marker = access_marker(conversation, caller.organization, query[name], name) if name else None
     if marker and "after" in query:
-        return reading.page_arrivals(items, marker, query["limit"])
-    return (reading.page_backward if "before" in query else reading.page_forward)(
-        items, marker, query["limit"]
-    )
+        return page_arrivals(items, marker, query["limit"])
+    return (page_backward if "before" in query else page_forward)(items, marker, query["limit"])
 
 
 def read_draft(caller: Caller, data: dict[str, Any], conversation_id: str | None = None) -> Draft:
@@ -120,7 +126,7 @@ class MessagesView(OrganizationView):
     def get(self, request: Request, conversation_id: str) -> Response:
         conversation = access_conversation(self.caller.organization, conversation_id)
         query = validated(MessagesQuery, request.query_params)
-        page = page_of(self.caller, conversation, reading.public_messages(conversation), query)
+        page = page_of(self.caller, conversation, public_messages(conversation), query)
         return page_response(page, MessageSerializer)
 
     @extend_schema(

@@ -8,12 +8,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
-from conversations import actions, reading, transcript
+from conversations.access import access_conversation, check_agent
+from conversations.actions.conversations import hand_over
+from conversations.actions.feedback import record_feedback
+from conversations.actions.tool_calls import record_tool_item
 from conversations.api.messages import MessagesQuery, ReplySerializer, page_of, post_reply
-from conversations.api.shapes import MessageSerializer, TimelinePageSerializer, serialize_items
-from conversations.feedback import record_feedback
-from conversations.threads import access_conversation, check_agent
-from conversations.tools import record_tool_item
+from conversations.selectors import transcript
+from conversations.selectors.items import items_for
+from conversations.selectors.serializers import MessageSerializer, TimelinePageSerializer, serialize_items
 from core.api.fields import Choice, Count, Text
 from core.api.validation import validated
 from core.errors import Invalid
@@ -53,7 +55,7 @@ class TimelineView(OrganizationView):
         conversation = access_conversation(self.caller.organization, conversation_id)
         query = validated(TimelineQuery, request.query_params)
         audience = Audience.named(query["audience"], conversation.agent)
-        page = page_of(self.caller, conversation, reading.items_for(conversation, audience), query)
+        page = page_of(self.caller, conversation, items_for(conversation, audience), query)
         return Response({"items": serialize_items(page.items, audience), "nextCursor": page.next_cursor})
 
     @extend_schema(
@@ -84,9 +86,7 @@ class TimelineView(OrganizationView):
                 "Only `participant_requested` can be posted. Other events come from their actions.",
                 field="type",
             )
-        log = actions.hand_over(
-            self.caller, conversation_id, message=events[0].get("message") or data["text"]
-        )
+        log = hand_over(self.caller, conversation_id, message=events[0].get("message") or data["text"])
         return (
             Response(MessageSerializer(log.events[0]).data, status=201)
             if log.events

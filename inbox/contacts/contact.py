@@ -11,9 +11,15 @@ from django.views.decorators.http import require_POST
 from rest_framework import serializers
 
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
-from conversations import contacts
-from conversations.erasure import erase_person
-from conversations.merging import threads_of
+from conversations.contacts.editing import (
+    confirm_identifier,
+    create_contact,
+    edit_contact,
+    remove_identifier,
+    split_contact,
+)
+from conversations.contacts.erasure import erase_person
+from conversations.contacts.merging import threads_of
 from core import limits
 from core.api.fields import Id, Text
 from core.api.pagination import PageQuery
@@ -55,7 +61,7 @@ def new_page(request: MemberRequest) -> HttpResponse:
     if request.method == "GET":
         return render_page(request, "contacts/new.html", {"pipelines": all_pipelines(organization)})
     try:
-        lead, _is_new = contacts.create_contact(
+        lead, _is_new = create_contact(
             request.caller, *read_contact_form(organization, request.POST), must_be_new=True
         )
     except IdentifierTaken as taken:
@@ -69,7 +75,7 @@ def contact_page(request: MemberRequest, lead_id: str) -> HttpResponse:
     organization = request.caller.organization
     lead = access_lead(organization, lead_id)
     if request.method == "POST":
-        contacts.edit_contact(request.caller, lead.pk, *read_contact_form(organization, request.POST))
+        edit_contact(request.caller, lead.pk, *read_contact_form(organization, request.POST))
         return go_to(request, contact_url(lead), _("Saved."))
     if lead.pk != lead_id:
         return redirect(contact_url(lead))
@@ -93,12 +99,12 @@ def change_identifiers(request: MemberRequest, lead_id: str) -> HttpResponse:
     lead = access_lead(caller.organization, lead_id)
     try:
         if "remove" in action:
-            contacts.remove_identifier(caller, lead.pk, action["remove"])
+            remove_identifier(caller, lead.pk, action["remove"])
         elif "confirm" in action:
-            contacts.confirm_identifier(caller, lead.pk, action["confirm"])
+            confirm_identifier(caller, lead.pk, action["confirm"])
         else:
             typed = Identifier(**validated(IdentifierSerializer, request.POST))
-            contacts.edit_contact(caller, lead.pk, {}, [read_typed(typed, caller.organization.region)])
+            edit_contact(caller, lead.pk, {}, [read_typed(typed, caller.organization.region)])
     except IdentifierTaken as taken:
         return render_page(request, "contacts/new.html#taken", {"taken": taken, "lead": lead})
     return go_to(request, contact_url(lead))
@@ -116,7 +122,7 @@ def split_page(request: MemberRequest, lead_id: str) -> HttpResponse:
     if not form["identifier"]:
         raise Invalid(_("Choose what belongs to the other person."), field="identifier")
     since = form["since"] and datetime.combine(form["since"], time(), timezone.get_current_timezone())
-    heir = contacts.split_contact(request.caller, lead.pk, form["identifier"], name=form["name"], since=since)
+    heir = split_contact(request.caller, lead.pk, form["identifier"], name=form["name"], since=since)
     return go_to(request, contact_url(heir), _("Split off. This is the new contact."))
 
 

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_safe
 
 from accounts.callers import access
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
-from conversations import import_jobs
-from conversations.importing import OUTCOMES
+from conversations.contacts import csv_import_jobs
+from conversations.contacts.csv_import import OUTCOMES
 from core import limits
 from core.errors import Invalid, TooLarge
 from core.formats.spreadsheets import csv_response, write_csv
@@ -52,7 +52,7 @@ def upload_page(request: MemberRequest) -> HttpResponse:
     if (upload.size or 0) > limits.FILE_BYTES:
         raise TooLarge(_("A file may have at most 50 MB."), field="file")
     return go_to(
-        request, reverse("contacts:import", args=[import_jobs.stage_import(request.caller, upload).pk])
+        request, reverse("contacts:import", args=[csv_import_jobs.stage_import(request.caller, upload).pk])
     )
 
 
@@ -61,9 +61,9 @@ def upload_page(request: MemberRequest) -> HttpResponse:
 def import_page(request: MemberRequest, import_id: str) -> HttpResponse:
     if request.method == "POST":
         if "cancel" in request.POST:
-            import_jobs.cancel_import(request.caller, import_id)
+            csv_import_jobs.cancel_import(request.caller, import_id)
             return go_to(request, reverse("contacts:upload"))
-        import_jobs.start_import(request.caller, import_id, overwrite="overwrite" in request.POST)
+        csv_import_jobs.start_import(request.caller, import_id, overwrite="overwrite" in request.POST)
         return go_to(request, request.path)
     job = access(LeadImport.objects.all(), request.caller.organization, import_id)
     context: dict[str, Any] = {
@@ -74,7 +74,7 @@ def import_page(request: MemberRequest, import_id: str) -> HttpResponse:
     if request.htmx:
         return render(request, "contacts/import.html#progress", context)
     if job.state == LeadImport.State.PREVIEW:
-        with import_jobs.open_sheet(job) as sheet:
+        with csv_import_jobs.open_sheet(job) as sheet:
             context["columns"] = [(column.header, ROLE_LABELS[column.role]) for column in sheet.columns]
             reader = RowReader(job.organization, sheet.columns)
             context["rows"] = [_preview(reader, row) for row in islice(sheet.rows(), _PREVIEW_ROWS)]

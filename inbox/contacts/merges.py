@@ -10,7 +10,7 @@ from rest_framework import serializers
 
 from accounts.actors import name_actors
 from accounts.pages import MemberRequest, get_or_post, go_to, member_page
-from conversations import merging
+from conversations.contacts import merging
 from core.api.fields import Id
 from core.api.pagination import PageQuery
 from core.api.validation import validated

@@ -6,10 +6,11 @@ from rest_framework import serializers
 
 from accounts.callers import access
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
+from conversations.actions.saved_replies import save_reply
+from conversations.actions.tags import replace_tag
 from conversations.api.conversations import TagName
 from conversations.models import SavedReply, Tag
-from conversations.saved_replies import save_reply
-from conversations.tags import replace_tag, spell_tags
+from conversations.thread.tags import spell_tags
 from core import limits
 from core.api.fields import Text
 from core.api.validation import validated

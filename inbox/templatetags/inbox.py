@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from channels_app.canonical import Provider
-from conversations.routes import route_key
+from conversations.thread.used_addresses import route_key
 from core.languages import language_name
 from crm.fields import as_typed
 from crm.models import Lead

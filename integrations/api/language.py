@@ -13,8 +13,8 @@ from accounts.api_base import AdminView, OrganizationView
 from accounts.models import Organization
 from accounts.regions import validate_region, validate_zone
 from channels_app.adapters.config_fields import BaseUrl, HeaderValue
-from conversations.api.shapes import MessageSerializer
-from conversations.threads import access_conversation
+from conversations.access import access_conversation
+from conversations.selectors.serializers import MessageSerializer
 from core import limits
 from core.api.fields import Count, MessageText, Text, TextOrNull
 from core.api.validation import validated

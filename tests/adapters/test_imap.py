@@ -55,7 +55,7 @@ def poll(shop):
 
 
 def test_new_mail_comes_once_and_history_from_the_start_date(shop, mail, box, monkeypatch):
-    monkeypatch.setattr("conversations.mailboxes._MAILS_PER_TURN", 2)
+    monkeypatch.setattr("conversations.inbound.polling._MAILS_PER_TURN", 2)
     for text, year in [("ancient", 2020), ("old 1", 2024), ("old 2", 2024), ("old 3", 2024)]:
         arrive(box, text, at=datetime(year, 6, 1, tzinfo=UTC))
     arrive(box, "before the first poll")

@@ -13,7 +13,7 @@ from django_scopes import scopes_disabled
 
 from accounts.tokens import hash_secret
 from channels_app.scrubbing import Subjects
-from conversations.threads import visitor_topic
+from conversations.thread.edit import visitor_topic
 from core.db import fulltext
 from core.encryption import decrypt, keyed_hashes
 from core.hashing import digest, lock_number

@@ -8,7 +8,7 @@ from tqdm import tqdm
 from accounts.callers import Actor
 from accounts.commands import OrganizationCommand
 from accounts.models import Organization
-from conversations.importing import OUTCOMES, Importer
+from conversations.contacts.csv_import import OUTCOMES, Importer
 from crm.sheets.reading import Sheet
 
 

@@ -1,0 +1,1 @@
+"""Changes to a contact that also reach their conversations: identifying, merging, importing and erasing."""

@@ -1,0 +1,141 @@
+"""Erasing a person, or redacting one message, from everything that is stored. docs/privacy.md has the terms."""
+
+from collections import defaultdict
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from accounts.callers import Caller, access
+from channels_app.models import Channel
+from channels_app.scrubbing import Subjects, scrub_deliveries
+from conversations import signals
+from conversations.access import access_conversation
+from conversations.contacts.csv_import_jobs import drop_previews
+from conversations.models import Conversation, Erasure, HeldUpdate, Tombstone
+from conversations.thread.edit import save_change
+from conversations.thread.locks import lock_item, lock_threads
+from core.db.transactions import restartable
+from core.encryption import keyed_hashes
+from core.hashing import digest
+from core.live import hints
+from crm import forgetting
+from crm.forgetting import Person
+from crm.history import Snapshot
+from crm.identifiers import Identifier, IdentifierType
+from crm.leads import access_lead, lock_with_identifiers
+from timeline import files
+from timeline.models import Attachment, Item, ItemType, Message, Origin
+
+
+@restartable
+def erase_person(caller: Caller, lead_id: str) -> Erasure:
+    caller.require_admin()
+    organization = caller.organization
+    [lead] = lock_with_identifiers(access_lead(organization, lead_id))
+    person = forgetting.recall_person(lead)
+    acquaintances = forgetting.lock_acquaintances(organization.pk, person)
+    threads = _with_folded(lock_threads(lead.pk))
+    items = Item.objects.filter(conversation__in=threads)
+    erasure = _record(caller, lead.pk, items, person.identifiers)
+
+    for other in acquaintances:
+        state = forgetting.scrub_acquaintance(other, person)
+        for thread in lock_threads(other.pk):
+            _scrub_identifications(thread, person, state)
+            _drop_quotes(thread, items)
+    drop_previews(organization.pk)
+    items.only("id").delete()
+    for thread_id in reversed(threads):
+        Conversation.objects.filter(pk=thread_id).delete()
+    # One folded into a thread that was later split off lives on as an old id of that thread.
+    for old in Conversation.objects.filter(lead__in=person.lead_ids):
+        old.lead_id, old.routes = access_conversation(organization, old.pk).lead_id, []
+        old.save()
+    forgetting.delete_leads(person)
+    hints.send(organization.pk)
+    signals.lead_erased.send(None, erasure=erasure, lead_ids=person.lead_ids)
+    return erasure
+
+
+@restartable
+def redact_message(caller: Caller, message_id: str) -> Item:
+    caller.require_admin()
+    item = lock_item(access(Message.objects.all(), caller.organization, message_id).pk)
+    if item.redacted:
+        return item
+    only = Item.objects.filter(pk=item.pk)
+    _record(caller, item.pk, only, [])
+    Origin.objects.filter(item=item).update(payload=None)
+    item.text, item.parts, item.failure_reason = "", [], ""
+    item.redacted, item.deleted_at = True, item.deleted_at or timezone.now()
+    save_change(item)
+    if item.conversation:
+        _drop_quotes(item.conversation, only)
+    return item
+
+
+def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers: list[Identifier]) -> Erasure:
+    """Leaves the tombstones, and removes the items' copies outside their own rows."""
+    organization = caller.organization
+    erasure = Erasure.objects.create(
+        organization=organization,
+        subject_id=subject_id,
+        actor=caller.actor.as_json(),
+        item_count=items.count(),
+    )
+    origins = Origin.objects.filter(item__in=items).values_list("channel_id", "key")
+    buried = [(channel_id, key.hex) for channel_id, key in origins] + [
+        (None, each.key) for each in identifiers
+    ]
+    Tombstone.objects.bulk_create(
+        (
+            Tombstone(
+                organization=organization,
+                erasure=erasure,
+                channel_id=channel_id,
+                hash=keyed_hashes(organization.pk, key)[0],
+            )
+            for channel_id, key in buried
+        ),
+        batch_size=2000,
+    )
+    external_ids = defaultdict(set)
+    for channel_id, external_id in items.exclude(external_id="").values_list("channel_id", "external_id"):
+        external_ids[channel_id].add(external_id)
+    for channel in Channel.objects.filter(mode=Channel.Mode.LIVE, organization=organization):
+        gone = scrub_deliveries(channel, Subjects(identifiers, external_ids[channel.pk]))
+        keys = [digest(channel.provider, external_id) for external_id in gone]
+        HeldUpdate.objects.filter(channel=channel, key__in=keys).delete()
+    files.discard(Attachment.objects.filter(item__in=items))
+    return erasure
+
+
+def _with_folded(threads: list[Conversation]) -> list[str]:
+    """Their ids and those of the threads folded into them, each after the one it leads to."""
+    ids = newest = [thread.pk for thread in threads]
+    while newest := list(Conversation.objects.filter(merged_into__in=newest).values_list("id", flat=True)):
+        ids = ids + newest
+    return ids
+
+
+def _scrub_identifications(thread: Conversation, person: Person, state: Snapshot) -> None:
+    """A visitor's messages record what they claimed, which may be this person's address."""
+    for item in thread.items.filter(
+        Q(type=ItemType.IDENTIFICATION) | Q(identifier_type=IdentifierType.VISITOR)
+    ):
+        scrubbed = person.scrub(item.parts, state)
+        if scrubbed != item.parts:
+            item.parts = scrubbed
+            save_change(item)
+
+
+def _drop_quotes(thread: Conversation, quoted: QuerySet[Item]) -> None:
+    """A message that answers another repeats its words, in a part and in its raw payload."""
+    for item in thread.items.filter(parts__contains=[{"type": "reply-to"}]):
+        for part in item.parts:
+            if part["type"] == "reply-to" and part.get("text"):
+                by_provider = Q(channel=item.channel_id, external_id=part.get("externalId") or None)
+                if quoted.filter(Q(pk=part.get("messageId")) | by_provider).exists():
+                    del part["text"]
+                    Origin.objects.filter(item=item).update(payload=None)
+                    save_change(item)

@@ -1,0 +1,77 @@
+"""Everything stored about one person, as a zip."""
+
+import json
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from typing import IO, Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.utils.text import get_valid_filename
+
+from conversations.models import Conversation
+from conversations.selectors.serializers import MessageSerializer
+from crm.history import family_history
+from crm.models import Lead
+from crm.sentences import tell_history
+from crm.serializers import LeadSerializer
+from timeline.models import THREAD_ORDER, Attachment, Item
+
+_ABOUT = """\
+contact.json     The contact's fields and identifiers.
+history.json     Each change to them. What it says of other contacts is left out.
+conversations/   One file for each thread, with private notes, deleted messages and the providers' raw payloads.
+files/           The files of those messages, named by their ids.
+"""
+
+
+def export_person(lead: Lead) -> IO[bytes]:
+    """Built on disk, so that memory stays flat however long the threads are."""
+    archive = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as bundle:
+        bundle.writestr("README.txt", _ABOUT)
+        bundle.writestr("contact.json", _json(LeadSerializer(lead).data))
+        _write_list(bundle, "history.json", _history(lead))
+        for thread in Conversation.objects.filter(lead=lead, merged_into=None):
+            items = thread.items.defer("search").prefetch_related("origins").order_by(*THREAD_ORDER)
+            _write_list(bundle, f"conversations/{thread.pk}.json", map(_whole, items.iterator(200)))
+            for attachment in (
+                Attachment.objects.filter(item__conversation=thread).exclude(file="").iterator()
+            ):
+                name = get_valid_filename(f"{attachment.pk} {attachment.filename}")
+                with attachment.file.open("rb") as content, bundle.open(f"files/{name}", "w") as target:
+                    shutil.copyfileobj(content, target)
+    archive.seek(0)
+    return archive
+
+
+def _history(lead: Lead) -> Iterable[dict[str, Any]]:
+    for told in tell_history(list(family_history(lead).order_by("id"))):
+        entry = told.entry
+        # An undone merge or a split concerns somebody else too.
+        is_shared = entry.action in ("unmerged", "split") or (entry.action == "merged" and not told.can_undo)
+        yield {"at": entry.created_at, "action": entry.action, "what": None if is_shared else told.sentence}
+
+
+def _whole(item: Item) -> dict[str, Any]:
+    payloads = [origin.payload for origin in item.origins.all() if origin.payload is not None]
+    parts = [] if item.type == "identification" else item.parts
+    return {
+        **MessageSerializer(item).data,
+        "text": item.text,
+        "parts": parts,
+        "rawProviderPayloads": payloads,
+    }
+
+
+def _write_list(bundle: zipfile.ZipFile, name: str, entries: Iterable[Any]) -> None:
+    with bundle.open(name, "w", force_zip64=True) as target:
+        target.write(b"[")
+        for index, entry in enumerate(entries):
+            target.write((b",\n" if index else b"\n") + _json(entry))
+        target.write(b"\n]\n")
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False, indent=1).encode()

@@ -1,0 +1,87 @@
+"""Keeping threads in step with what the resolver decides about leads."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.utils import timezone
+
+from accounts.callers import Actor
+from accounts.models import Organization
+from channels_app.models import Channel
+from conversations.contacts.move_threads import fold_threads
+from conversations.thread.edit import add_items
+from conversations.thread.locks import lock_threads
+from core.db.transactions import restartable
+from crm.fields import Fields
+from crm.history import Cause
+from crm.identifiers import Identifier, normalise_all
+from crm.leads import lock_usable, owner_of
+from crm.models import LeadHistory
+from crm.resolver import Resolution, find_or_link_lead_by_contact
+from crm.sentences import identifiers_told
+from timeline.models import Item, ItemType, Visibility
+
+_NOT_ABOUT_IDENTITY = (LeadHistory.Action.NAMED, LeadHistory.Action.EDITED, LeadHistory.Action.KEPT_APART)
+
+
+def identify(
+    organization: Organization,
+    identifiers: Sequence[Identifier],
+    cause: Cause,
+    *,
+    name: str,
+    pipeline_id: str | None = None,
+    fields: Fields | None = None,
+) -> Resolution | None:
+    resolution = find_or_link_lead_by_contact(
+        organization=organization,
+        identifiers=identifiers,
+        cause=cause,
+        name=name,
+        pipeline_id=pipeline_id,
+        fields=fields,
+    )
+    for merge in resolution.merges if resolution else []:
+        fold_threads(merge)
+    return resolution
+
+
+def identification_items(changes: Sequence[LeadHistory], position: datetime) -> list[Item]:
+    """Placed by the message that brought the news, which may be old history."""
+    return [
+        Item(
+            organization_id=change.organization_id,
+            type=ItemType.IDENTIFICATION,
+            visibility=Visibility.PRIVATE,
+            position=position,
+            parts=[
+                {
+                    "type": "identification",
+                    "action": change.action,
+                    "identifiers": identifiers_told(change),
+                    "historyId": change.pk,
+                    "mergeId": change.merge_id,
+                }
+            ],
+        )
+        for change in changes
+        if change.action not in _NOT_ABOUT_IDENTITY
+    ]
+
+
+def announce(changes: Sequence[LeadHistory]) -> None:
+    """Tells every thread of the leads about changes that no message brought."""
+    for thread in lock_threads(*{change.lead_id for change in changes}) if changes else []:
+        own = [change for change in changes if change.lead_id == thread.lead_id]
+        thread.version += 1  # Even with no item, so that open pages redraw the contact.
+        add_items(thread, *identification_items(own, timezone.now()))
+
+
+@restartable
+def link_aliases(channel: Channel, identifiers: Sequence[Identifier]) -> None:
+    """Only for someone known: news about a stranger makes no contact."""
+    usable = lock_usable(channel.organization_id, normalise_all(identifiers, channel.organization.region))
+    if any(owner_of(channel.organization_id, each.key) for each in usable):
+        cause = Cause(Actor("channel", channel.pk), {"provider": channel.provider, "channelId": channel.pk})
+        resolution = identify(channel.organization, usable, cause, name="")
+        announce(resolution.changes if resolution else [])

@@ -1,0 +1,1 @@
+"""A message's way in: from a webhook or a mailbox into its conversation."""

@@ -1,0 +1,69 @@
+"""Fetching a message's file from its provider into storage."""
+
+from django.core.files.base import ContentFile
+from django.utils.translation import gettext_lazy as _
+
+from channels_app.adapters.base import FileGone, ProviderError
+from channels_app.adapters.registry import adapter_for
+from conversations.thread.edit import save_change
+from conversations.thread.locks import Erased, lock_item
+from core import limits
+from core.db.transactions import restartable
+from core.jobs.queueing import TryLater, backoff
+from core.storage import delete_stored
+from timeline import files
+from timeline.models import Attachment
+from timeline.parts import FILE_TYPES
+
+# About an hour in all.
+MOST_ATTEMPTS = 15
+_TOO_LARGE = _("The file is over the limit of 50 MB.")
+
+
+def fetch_media(attachment_id: str, attempt: int) -> None:
+    attachment = Attachment.objects.filter(pk=attachment_id, file="").select_related("item__channel").first()
+    channel = attachment.item.channel if attachment and attachment.item else None
+    adapter = adapter_for(channel) if channel else None
+    if attachment is None or channel is None or adapter is None:
+        return
+    if (attachment.size or 0) > limits.FILE_BYTES:
+        _finish(attachment, str(_TOO_LARGE))
+        return
+    try:
+        fetched = adapter.fetch_media(channel.config, attachment.source or {})
+    except ProviderError as error:
+        # Fetching changes nothing, and Evolution answers 400 to passing faults too, so most are retried.
+        final = attempt >= MOST_ATTEMPTS or isinstance(error, FileGone)
+        _finish(attachment, str(error), final=final)
+        if not final:
+            raise TryLater(backoff(attempt)) from None
+        return
+    if len(fetched.content) > limits.FILE_BYTES:
+        _finish(attachment, str(_TOO_LARGE))
+        return
+    if attachment.media_type == "application/octet-stream":
+        attachment.media_type = fetched.media_type
+    files.write_content(attachment, ContentFile(fetched.content))
+    attachment.source = None
+    _finish(attachment, "")
+
+
+@restartable
+def _finish(attachment: Attachment, problem: str, *, final: bool = True) -> None:
+    """Saves the attachment, and tells its part how the fetch went."""
+    try:
+        item = lock_item(attachment.item_id or "")
+    except Erased:
+        item = None
+    if item is None or item.redacted:
+        delete_stored([attachment.file.name or ""])
+        return
+    attachment.save()
+    for part in item.parts:
+        if part["type"] in FILE_TYPES and part["url"] == attachment.url:
+            part.pop("state", None)
+            part.pop("error", None)
+            part.update(files.file_part(attachment))
+            if problem:
+                part.update(state="failed" if final else "pending", error=problem)
+    save_change(item)

@@ -1,0 +1,1 @@
+"""A reply's way out: its address, the outbox and the provider's answer."""

@@ -1,0 +1,102 @@
+"""A reply before it is stored: where it goes, and whether that channel can take it."""
+
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+
+from accounts.callers import Caller, access
+from channels_app.models import Channel
+from conversations.models import Conversation
+from conversations.outbound.provider_message import text_to_send
+from conversations.outbound.reply_targets import Route, route_on
+from core.errors import Conflict, Invalid
+from crm.identifiers import Identifier
+from timeline.models import Attachment, Item, Message, Visibility
+from timeline.parts import FILE_TYPES, Part
+from timeline.projection import STRANGER
+from timeline.wording import preview
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    text: str = ""
+    parts: list[Part] = field(default_factory=list)
+    visibility: str = Visibility.PUBLIC
+    author_type: str | None = None
+    in_reply_to: str | None = None
+    channel_id: str | None = None
+    # With `channel_id`: one of the thread's `open_routes`.
+    to: Identifier | None = None
+    # None leaves it to the organization's settings.
+    translate: bool | None = None
+    # For email. `forward_to` passes on the mail `in_reply_to`.
+    subject: str = ""
+    cc: list[str] = field(default_factory=list)
+    forward_to: str = ""
+
+
+def choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Route:
+    channel, to = None, draft.to
+    if draft.channel_id:
+        channel = access(Channel.objects.all(), caller.organization, draft.channel_id, field="channelId")
+    if draft.in_reply_to:
+        answered = message_in(caller, conversation, draft.in_reply_to, "inReplyTo")
+        if channel and channel != answered.channel:
+            raise Invalid(_("The message in `inReplyTo` is on another channel."), field="channelId")
+        if answered.address_withdrawn:
+            raise Conflict(
+                _("That message's address is no longer this contact's."), field="inReplyTo", code="no_route"
+            )
+        if to and answered.through and to.key != answered.through.key:
+            raise Invalid(_("The message being answered is from another address."), field="inReplyTo")
+        channel, to = answered.channel, answered.through
+    if channel is None and (last := conversation.last_message):
+        channel, to = last.channel, None if last.address_withdrawn else last.through
+    if channel is None:
+        raise Conflict(_("This conversation has used no channel yet."), field="channelId", code="no_route")
+    return route_on(conversation, channel, to)
+
+
+def check_fits(route: Route, item: Item, attachments: list[Attachment]) -> None:
+    limits, is_template = route.capabilities, any(part["type"] == "template" for part in item.parts)
+    if is_template and (attachments or not limits.has_window):
+        raise Invalid(_("A template goes alone, and only by WhatsApp Cloud or Twilio."), field="template")
+    if route.needs_template and not is_template:
+        raise Conflict(
+            _("The 24-hour window is closed. Send a template instead."),
+            field="template",
+            code="window_closed",
+        )
+    most = (limits.caption_characters if attachments else None) or limits.text_characters
+    if len(text_to_send(route.channel, item)) > most:
+        raise Invalid(_("This channel takes at most %(n)d characters.") % {"n": most}, field="text")
+    if sum(part["type"] in FILE_TYPES for part in item.parts) > len(attachments):
+        raise Invalid(_("To send a file, upload it with POST /api/files and use that part."), field="parts")
+    if len(attachments) > limits.files_per_message:
+        raise Invalid(
+            _("Files in one message on this channel: at most %(n)d.") % {"n": limits.files_per_message},
+            field="parts",
+        )
+    if sum(attachment.size or 0 for attachment in attachments) > limits.file_bytes:
+        raise Invalid(
+            _("This channel takes at most %(n)d MB of files.") % {"n": limits.file_bytes // 10**6},
+            field="parts",
+        )
+
+
+def complete_quote(caller: Caller, conversation: Conversation, reply: Item, part: Part, index: int) -> Part:
+    if part["type"] != "reply-to" or "messageId" not in part:
+        return part
+    quoted = message_in(caller, conversation, part["messageId"], f"parts.{index}.messageId")
+    if reply.is_public_message and (quoted.channel_id, quoted.address) != (reply.channel_id, reply.address):
+        return {"type": "reply-to", "messageId": quoted.pk}  # Its words must not travel to another address.
+    return {**part, "text": preview(quoted, STRANGER)}
+
+
+def message_in(caller: Caller, conversation: Conversation, message_id: str, field: str) -> Message:
+    message = access(
+        Message.objects.filter(visibility=Visibility.PUBLIC), caller.organization, message_id, field=field
+    )
+    if message.conversation_id != conversation.pk:
+        raise Conflict(_("That message is not in this conversation."), field=field, code="not_in_thread")
+    return message

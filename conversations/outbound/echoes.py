@@ -1,0 +1,49 @@
+"""Telling a provider's echo of our own reply from a message that was sent some other way."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from channels_app.canonical import CanonicalMessage, ContentType, DeliveryStatus
+from channels_app.models import Channel
+from conversations.models import Conversation, Outgoing
+from conversations.outbound.provider_message import text_to_send
+from conversations.thread.locks import lock_item
+from timeline.models import Item
+
+# How long after a reply was written an echo is still taken for its own.
+_ECHO_WINDOW = timedelta(days=1)
+
+
+class EchoMustWait(Exception):
+    """A reply is in flight, and only the provider's answer will tell whether this is its echo."""
+
+
+def find_echoed_reply(
+    channel: Channel, conversation: Conversation | None, echo: CanonicalMessage, received_at: datetime
+) -> Item | None:
+    """For an outbound message with an id not seen before: the reply of unknown fate that it settles."""
+    # The echo may name the contact by an address that we have not linked yet, hence the text.
+    in_flight = Outgoing.objects.filter(
+        item__channel=channel, item__delivery_status=DeliveryStatus.SENDING, started_at__lte=received_at
+    )
+    for entry in in_flight.select_related("item__user"):
+        if (
+            entry.item.conversation_id == (conversation and conversation.pk)
+            or text_to_send(channel, entry.item) == echo.text
+        ):
+            raise EchoMustWait
+    if conversation is None:
+        return None
+    unsettled = Item.objects.filter(
+        Q(delivery_status=DeliveryStatus.UNKNOWN)
+        | Q(delivery_status=DeliveryStatus.PENDING, outgoing__follows_unknown=True),
+        conversation=conversation,
+        channel=channel,
+        created_at__range=(received_at - _ECHO_WINDOW, received_at),
+    )
+    for reply in unsettled.select_related("user").order_by("id"):
+        is_same_kind = (reply.content_type == ContentType.TEXT) == (echo.content_type == ContentType.TEXT)
+        if is_same_kind and text_to_send(channel, reply) == echo.text:
+            return lock_item(reply.pk)
+    return None

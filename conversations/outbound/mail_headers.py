@@ -1,0 +1,85 @@
+"""The subject and threading of a reply by email, fixed when it is written."""
+
+import re
+from email.utils import format_datetime
+
+from django.utils.translation import gettext as _
+
+from channels_app.adapters.mail.payloads import own_message_id
+from channels_app.canonical import Direction
+from conversations.models import Conversation
+from conversations.outbound.reply_targets import Route
+from conversations.selectors.items import public_messages
+from core.errors import Invalid
+from timeline.models import THREAD_ORDER, Item, came_through
+from timeline.parts import FILE_TYPES, Part, own_file_id
+from timeline.projection import project
+
+_PREFIXES = re.compile(r"^((re|res|aw)\s*:\s*)+", re.IGNORECASE)
+_MESSAGE_ID = re.compile(r"[!-;=?-~]{1,900}")
+
+
+def mail_parts(
+    conversation: Conversation,
+    route: Route,
+    answered: Item | None,
+    subject: str,
+    cc: list[str],
+    forward_to: str,
+) -> list[Part]:
+    """A metadata part and, for a forward, the original's files."""
+    facts = {"type": "metadata", "source": "email", "cc": list(dict.fromkeys(each.lower() for each in cc))}
+    if forward_to:
+        if answered is None or answered.deleted_at:
+            raise Invalid(_("Choose the mail to forward."), field="inReplyTo")
+        subject = subject or f"Fwd: {answered.fact('subject') or ''}"
+        forward = {
+            "subject": subject,
+            "forwardTo": forward_to.lower(),
+            "isForward": True,
+            "quoted": _as_forwarded(answered),
+        }
+        files = [
+            part
+            for part in project(answered).parts_of(*FILE_TYPES)
+            if own_file_id(part) and "state" not in part
+        ]
+        return [facts | forward, *files]
+    parent = answered or (None if subject else _last_mail(conversation, route))
+    if parent is None:
+        return [facts | {"subject": subject or conversation.organization.name}]
+    references = [
+        each
+        for each in [*(parent.fact("references") or []), _message_id(parent, route)]
+        if _MESSAGE_ID.fullmatch(each)
+    ]
+    subject = (
+        subject or f"Re: {_PREFIXES.sub('', parent.fact('subject') or '') or conversation.organization.name}"
+    )
+    return [facts | {"subject": subject, "references": references[:1] + references[1:][-20:]}]
+
+
+def _last_mail(conversation: Conversation, route: Route) -> Item | None:
+    mails = public_messages(conversation).filter(
+        came_through([route.to]), channel=route.channel, deleted_at=None
+    )
+    mails = mails.filter(parts__contains=[{"type": "metadata", "source": "email"}])
+    for aside in ("isForward", "autoReply"):
+        mails = mails.exclude(parts__contains=[{"type": "metadata", aside: True}])
+    return mails.order_by(*THREAD_ORDER).last()
+
+
+def _message_id(mail: Item, route: Route) -> str:
+    if mail.direction == Direction.OUTBOUND and not mail.external_id:  # It is still in the outbox.
+        return own_message_id(mail.pk, route.channel.pk, route.channel.address)
+    return mail.fact("messageId") or (mail.external_id if "@" in mail.external_id else "")
+
+
+def _as_forwarded(mail: Item) -> str:
+    heading = [
+        "---------- Forwarded message ----------",
+        f"From: {', '.join(mail.fact('from') or [mail.address])}",
+        f"Date: {format_datetime(mail.position)}",
+        f"Subject: {mail.fact('subject') or ''}",
+    ]
+    return "\n\n".join(filter(None, ["\n".join(heading), mail.text, mail.fact("quoted")]))

@@ -1,0 +1,164 @@
+"""Sending replies: in order, and never twice by themselves.
+
+No provider takes an idempotency key. So `sending` is committed before the call, and only what surely
+did not go out is tried again.
+"""
+
+import logging
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from channels_app import health
+from channels_app.adapters.base import (
+    ChannelBroken,
+    NotNow,
+    OutcomeUnknown,
+    Receipt,
+    Rejected,
+)
+from channels_app.adapters.registry import capabilities_of, sender_for
+from channels_app.canonical import DeliveryStatus
+from channels_app.models import Channel
+from conversations import signals
+from conversations.contacts.identify import link_aliases
+from conversations.models import Outgoing
+from conversations.outbound.provider_message import prepare_message
+from conversations.outbound.receipts import record_sent
+from conversations.thread.edit import save_change
+from conversations.thread.locks import lock_item
+from conversations.thread.provider_ids import lock_key
+from core.db.transactions import restartable
+from core.errors import Refusal
+from core.formats.payloads import clean_text
+from core.jobs.queueing import TryLater, backoff, enqueue
+from timeline.models import Item
+
+logger = logging.getLogger(__name__)
+
+# About four minutes in all. After that a reply is stale, and a person should decide.
+MOST_ATTEMPTS = 8
+
+
+def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
+    """In the transaction that saves the reply, with its conversation locked."""
+    entry = Outgoing.objects.create(
+        organization_id=item.organization_id, item=item, follows_unknown=follows_unknown
+    )
+    enqueue(
+        "send_reply",
+        waits_on=item.channel_id,
+        lock=item.conversation_id,
+        organization_id=item.organization_id,
+        outgoing_id=entry.pk,
+    )
+
+
+def send_reply(outgoing_id: int) -> None:
+    """Raises `TryLater` to keep its place at the head of its conversation's queue."""
+    if (
+        waiting := Outgoing.objects.filter(pk=outgoing_id, item__delivery_status=DeliveryStatus.PENDING)
+        .exclude(item__translate_to="")
+        .select_related("item")
+        .first()
+    ):
+        try:
+            signals.translation_due.send(None, item=waiting.item)
+        except Refusal as refusal:
+            _record_trouble(waiting, DeliveryStatus.FAILED, refusal.message, expected=DeliveryStatus.PENDING)
+            return
+    entry = _begin(outgoing_id)
+    if entry is None or entry.item.channel is None:
+        return
+    channel = entry.item.channel
+    try:
+        receipt = _call_provider(channel, entry.item)
+    except NotNow as error:
+        if entry.attempts >= MOST_ATTEMPTS:
+            _record_trouble(entry, DeliveryStatus.FAILED, str(error))
+            health.set_problem(channel, sending=str(error))
+        else:
+            _record_trouble(entry, DeliveryStatus.PENDING, str(error))
+            raise TryLater(max(backoff(entry.attempts), error.retry_after)) from None
+    except Rejected as error:
+        _record_trouble(entry, DeliveryStatus.FAILED, str(error))
+        if isinstance(error, ChannelBroken):
+            health.set_problem(channel, sending=str(error))
+    except OutcomeUnknown as error:
+        _record_trouble(entry, DeliveryStatus.UNKNOWN, str(error))
+    except Exception:
+        logger.exception("Sending %s failed unexpectedly", entry.item_id)
+        _record_trouble(entry, DeliveryStatus.UNKNOWN, _("An error in Conversas interrupted the sending."))
+    else:
+        _record_receipt(channel, entry.item_id, receipt)
+        health.set_problem(channel, sending="")
+        if (to := entry.item.through) and {each.key for each in receipt.aliases} - {to.key}:
+            link_aliases(channel, (to, *receipt.aliases))
+
+
+def doubt_queued_replies() -> None:
+    """After a restore. They may have gone out since the backup, so their jobs will take them for interrupted."""
+    Item.objects.filter(pk__in=Outgoing.objects.values("item")).update(delivery_status=DeliveryStatus.SENDING)
+
+
+@restartable
+def _begin(outgoing_id: int) -> Outgoing | None:
+    entries = Outgoing.objects.filter(pk=outgoing_id)
+    item_id = entries.values_list("item_id", flat=True).first()
+    item = lock_item(item_id) if item_id else None
+    entry = entries.first()  # An echo may have settled it while we waited for the lock.
+    if item is None or entry is None:
+        return None
+    entry.item = item
+    if item.delivery_status == DeliveryStatus.SENDING:
+        _record_trouble(
+            entry, DeliveryStatus.UNKNOWN, _("The sending was interrupted before it was confirmed.")
+        )
+        return None
+    # Job locks keep the order, except among replies that a merge brought together.
+    if Outgoing.objects.filter(item__conversation=item.conversation_id, pk__lt=entry.pk).exists():
+        raise TryLater(1)
+    entry.attempts, entry.started_at = entry.attempts + 1, timezone.now()
+    entry.save()
+    item.delivery_status = DeliveryStatus.SENDING
+    save_change(item)
+    return entry
+
+
+def _call_provider(channel: Channel, item: Item) -> Receipt:
+    sender = sender_for(channel)
+    if sender is None or item.through is None or not capabilities_of(channel):
+        raise Rejected(_("This channel cannot send."))
+    if item.address_withdrawn or item.deleted_at:
+        raise Rejected(_("The message, or its address, was removed before it went out."))
+    try:
+        config = channel.config
+        message = prepare_message(channel, item, item.through)
+    except Refusal as refusal:
+        raise Rejected(refusal.message) from None
+    except Exception:
+        logger.exception("Preparing %s failed", item.pk)
+        raise NotNow(_("The message or its file could not be read.")) from None
+    return sender.send(config, message)
+
+
+@restartable
+def _record_receipt(channel: Channel, item_id: str, receipt: Receipt) -> None:
+    state = lock_key(channel, receipt.external_id)
+    record_sent(lock_item(item_id), state, receipt)
+
+
+@restartable
+def _record_trouble(
+    entry: Outgoing, status: DeliveryStatus, reason: str, *, expected: str = DeliveryStatus.SENDING
+) -> None:
+    item = lock_item(entry.item_id)
+    entries = Outgoing.objects.filter(pk=entry.pk)
+    if item.delivery_status != expected or not entries.exists():
+        return
+    if status != DeliveryStatus.PENDING:
+        entries.delete()
+    if status == DeliveryStatus.FAILED and entry.follows_unknown:
+        status = DeliveryStatus.UNKNOWN  # This attempt failed, but the earlier one is still in doubt.
+    item.delivery_status, item.failure_reason = status, clean_text(reason)
+    save_change(item)

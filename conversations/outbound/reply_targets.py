@@ -1,0 +1,118 @@
+"""The channels and addresses on which a thread's contact can be answered.
+
+A conversation keeps the few that it has used, newest first, so that no page has to scan the thread.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from channels_app.adapters.base import Capabilities
+from channels_app.adapters.registry import capabilities_of
+from channels_app.adapters.twilio.payloads import WHATSAPP
+from channels_app.models import Channel
+from conversations.models import Conversation
+from conversations.thread.used_addresses import (
+    KEPT_ADDRESSES,
+    address_of,
+    route_key,
+)
+from core.errors import Conflict
+from crm.identifiers import Identifier, format_identifier
+
+WINDOW = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Route:
+    channel: Channel
+    to: Identifier
+    capabilities: Capabilities
+    # When the contact last wrote on it.
+    inbound_at: datetime | None = None
+
+    @property
+    def window_ends_at(self) -> datetime | None:
+        return self.inbound_at + WINDOW if self.capabilities.has_window and self.inbound_at else None
+
+    @property
+    def needs_template(self) -> bool:
+        return self.capabilities.has_window and not (
+            self.window_ends_at and self.window_ends_at > timezone.now()
+        )
+
+    @property
+    def label(self) -> str:
+        by = "WhatsApp " * self.to.address.startswith(WHATSAPP)
+        return f"{self.channel.name} · {by}{format_identifier(self.to.type, self.to.value)}"
+
+    @property
+    def token(self) -> str:
+        """Names the route in a form."""
+        return f"{self.channel.pk} {route_key(self.to)}"
+
+
+def open_routes(conversation: Conversation, channels: list[Channel]) -> list[Route]:
+    """Those that can send, the last used first. The lead's identifiers should be prefetched."""
+    by_id = {channel.pk: channel for channel in channels}
+    wanted: list[tuple[Channel, Identifier | None]]
+    wanted = [
+        (by_id[used["channelId"]], address_of(used))
+        for used in conversation.routes
+        if used["channelId"] in by_id
+    ]
+    held = [_without_scheme(each) for each in _held_identifiers(conversation)][:KEPT_ADDRESSES]
+    for channel in channels:
+        capabilities = capabilities_of(channel)
+        wanted += [(channel, each) for each in held if capabilities and capabilities.can_start]
+    routes: dict[str, Route] = {}
+    for channel, used_address in wanted:
+        try:
+            route = route_on(conversation, channel, used_address)
+        except Conflict:
+            continue
+        routes.setdefault(route.token, route)
+    return list(routes.values())
+
+
+def route_on(conversation: Conversation, channel: Channel, to: Identifier | None = None) -> Route:
+    """Without `to`: the address last used on that channel, or else the lead's best confirmed one."""
+    capabilities = capabilities_of(channel, to)
+    if capabilities is None:
+        raise _no_route(_("“%(channel)s” only receives messages."), channel)
+    if channel.agent_id != conversation.agent_id:
+        # The contact's answer would land in the other agent's thread.
+        raise _no_route(_("“%(channel)s” belongs to another agent."), channel)
+    used = [route for route in conversation.routes if route["channelId"] == channel.pk]
+    held = (_without_scheme(row) for row in _held_identifiers(conversation)) if capabilities.can_start else ()
+    for address in chain([to] if to else [], map(address_of, used), held):
+        capabilities = capabilities_of(channel, address) or capabilities
+        if address.type in capabilities.address_types:
+            # WhatsApp names one person by phone in one message and by user id in the next.
+            same = [
+                x["inboundAt"]
+                for x in used
+                if x["address"].startswith(WHATSAPP) == address.address.startswith(WHATSAPP)
+                and (x["type"] != address.type or address_of(x).key == address.key)
+            ]
+            return Route(
+                channel, address, capabilities, datetime.fromtimestamp(max(same), UTC) if any(same) else None
+            )
+    raise _no_route(_("This contact has no confirmed address for “%(channel)s”."), channel)
+
+
+def _held_identifiers(conversation: Conversation) -> Iterator[Identifier]:
+    yield from (row.as_identifier() for row in conversation.lead.ranked_identifiers if not row.claimed)
+
+
+def _without_scheme(identifier: Identifier) -> Identifier:
+    """A "whatsapp:" learnt on another channel would turn an SMS into a WhatsApp message."""
+    return replace(identifier, address=identifier.value) if ":" in identifier.address else identifier
+
+
+def _no_route(message: str, channel: Channel) -> Conflict:
+    return Conflict(message % {"channel": channel.name}, field="channelId", code="no_route")

@@ -1,0 +1,1 @@
+"""Reading: lists, search, pages of items, reports, transcripts and their JSON."""

@@ -1,0 +1,164 @@
+"""The list of conversations, for the API and the inbox alike."""
+
+from typing import Any
+
+import django_filters
+from django import forms
+from django.core.validators import RegexValidator
+from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from drf_spectacular.utils import extend_schema_field
+
+from accounts.callers import Caller, access_member
+from accounts.models import Agent, Organization, User
+from channels_app.canonical import Provider
+from conversations.models import WITH_AI, Conversation, Priority, State
+from conversations.selectors.search import Hits, search_threads
+from conversations.thread.tags import known_tags, tagged
+from core import limits
+from core.db.paging import Page, cut_page, newest_first, oldest_first
+from core.errors import Invalid, NotFound
+from core.ids import ID_PATTERN
+from timeline.models import UNREAD, Item
+
+
+class ChoicesFilter(django_filters.BaseCSVFilter, django_filters.ChoiceFilter):
+    pass
+
+
+class IdsFilter(django_filters.BaseCSVFilter, django_filters.CharFilter):
+    pass
+
+
+class WholeNumberFilter(django_filters.Filter):
+    field_class = forms.IntegerField
+
+
+@extend_schema_field(bool)
+class FlagFilter(django_filters.TypedChoiceFilter):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        choices = [("true", "true"), ("false", "false")]
+        super().__init__(*args, choices=choices, coerce=lambda text: text == "true", **options)
+
+
+class ConversationFilter(django_filters.FilterSet):
+    channel = ChoicesFilter(
+        "providers",
+        "overlap",
+        choices=Provider.choices,
+        help_text="Providers that it has used, separated by commas.",
+    )
+    agent = IdsFilter(
+        method="filter_agent",
+        validators=[RegexValidator(f"^{ID_PATTERN}$", gettext_lazy("Not a valid id."))],
+        help_text="Agent ids, separated by commas.",
+    )
+    state = ChoicesFilter("state", "in", choices=State.choices, help_text="Separated by commas.")
+    priority = ChoicesFilter("priority", "in", choices=Priority.choices, help_text="Separated by commas.")
+    assignee = django_filters.CharFilter(method="filter_assignee", help_text="`me`, `none` or a member's id.")
+    mentioned = django_filters.CharFilter(
+        method="filter_mentioned", help_text="In a note: `me` or a member's id."
+    )
+    tag = IdsFilter(method="filter_tag", help_text="Any of these, separated by commas.")
+    needsPerson = FlagFilter("needs_person")
+    awaitingReply = FlagFilter(
+        method="filter_waiting", help_text="With `true`, the longest wait comes first."
+    )
+    withAi = FlagFilter(method="filter_with_ai", help_text="Open, last answered by the AI, and not paused.")
+    status = django_filters.ChoiceFilter(
+        method="filter_status", choices=[("all", "All"), ("unread", "Unread")]
+    )
+    search = django_filters.CharFilter(
+        method="leave_to_page",
+        max_length=limits.SEARCH_CHARACTERS,
+        help_text="A name, phone, email or words.",
+    )
+    cursor = django_filters.CharFilter(method="leave_to_page", help_text="An earlier page's `nextCursor`.")
+    limit = WholeNumberFilter(method="leave_to_page", min_value=1, max_value=limits.PAGE_ROWS)
+
+    def __init__(self, data: QueryDict, caller: Caller) -> None:
+        super().__init__(data, live_conversations(caller.organization))
+        self.organization, self.user = caller.organization, caller.user
+        self.hits: Hits = {}
+
+    def member(self, name: str, given: str) -> User:
+        if given != "me":
+            return access_member(self.organization, given, field=name)
+        if self.user is None:
+            raise Invalid(_("A token is nobody. Give a member's id instead of `me`."), field=name)
+        return self.user
+
+    def filter_assignee(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
+        return rows.filter(assignee=None if given == "none" else self.member("assignee", given))
+
+    def filter_mentioned(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
+        return rows.filter(mentioned__contains=[self.member("mentioned", given).pk])
+
+    def filter_waiting(self, rows: QuerySet[Conversation], name: str, given: bool) -> QuerySet[Conversation]:
+        return rows.filter(waiting_since__isnull=not given)
+
+    def filter_with_ai(self, rows: QuerySet[Conversation], name: str, given: bool) -> QuerySet[Conversation]:
+        return rows.filter(WITH_AI if given else ~WITH_AI)
+
+    def filter_tag(self, rows: QuerySet[Conversation], name: str, given: list[str]) -> QuerySet[Conversation]:
+        return rows.filter(tagged(known_tags(self.organization.pk, given).values()))
+
+    def filter_agent(self, rows: QuerySet[Conversation], name: str, ids: list[str]) -> QuerySet[Conversation]:
+        wanted = set(filter(None, ids))
+        if Agent.objects.filter(organization=self.organization, pk__in=wanted).count() < len(wanted):
+            raise NotFound(_("No such agent."), field="agent")
+        return rows.filter(agent__in=wanted)
+
+    def filter_status(self, rows: QuerySet[Conversation], name: str, status: str) -> QuerySet[Conversation]:
+        return rows.filter(Exists(_unread_items())) if status == "unread" else rows
+
+    def leave_to_page(self, rows: QuerySet[Conversation], name: str, value: Any) -> QuerySet[Conversation]:
+        return rows
+
+    def ordered(self) -> QuerySet[Conversation]:
+        """From the cursor on, and before any search."""
+        for name, problems in self.errors.items():
+            raise Invalid(f"{name}: {' '.join(problems)}", field=name)
+        order = oldest_first if self.time_field == "waiting_since" else newest_first
+        return order(self.qs, self.time_field, self.form.cleaned_data["cursor"])
+
+    def page(self, only: list[str] | None = None) -> Page[Conversation]:
+        """After a search, `hits` has the messages that matched."""
+        rows = self.ordered().filter(pk__in=only) if only else self.ordered()
+        wanted = self.form.cleaned_data
+        limit = len(only) if only else wanted["limit"] or limits.DEFAULT_PAGE_ROWS
+        if wanted["search"]:
+            self.hits = search_threads(self.organization, rows, wanted["search"], limit + 1)
+            rows = rows.filter(pk__in=list(self.hits))
+        return cut_page(list(with_summary(rows)[: limit + 1]), self.time_field, limit)
+
+    @property
+    def time_field(self) -> str:
+        return "waiting_since" if self.form.cleaned_data["awaitingReply"] else "last_message_at"
+
+
+def live_conversations(organization: Organization) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(organization=organization, merged_into=None)
+
+
+def with_summary(rows: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    """Adds what a row of the list shows, in two queries however many rows there are."""
+    unread = _unread_items().values("conversation").annotate(count=Count("*")).values("count")
+    return (
+        rows.annotate(unread_count=Coalesce(Subquery(unread), 0))
+        .select_related("lead", "last_message", "assignee")
+        .defer("lead__search", "last_message__search")
+        .prefetch_related("lead__identifiers")
+    )
+
+
+def unread_threads(organization: Organization) -> QuerySet[Item, Any]:
+    unread = Item.objects.filter(UNREAD, organization=organization, conversation__isnull=False)
+    return unread.values("conversation").distinct()
+
+
+def _unread_items() -> QuerySet[Item]:
+    return Item.objects.filter(UNREAD, conversation=OuterRef("pk"))

@@ -1,0 +1,55 @@
+"""Reading a thread page by page, and marking it as read."""
+
+from django.db.models import QuerySet
+
+from accounts.callers import access
+from accounts.models import Organization
+from conversations.models import Conversation
+from core.db.paging import Page, walk
+from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item, Message, Visibility
+from timeline.projection import Audience
+
+
+def all_items(conversation: Conversation) -> QuerySet[Item]:
+    # Through the relation, so that each item knows its conversation without a query.
+    return conversation.items.defer("search")
+
+
+def public_messages(conversation: Conversation) -> QuerySet[Item]:
+    return all_items(conversation).filter(PUBLIC_MESSAGE)
+
+
+def items_for(conversation: Conversation, audience: Audience) -> QuerySet[Item]:
+    """Leaves out most of what `project` would hide, so that pages come out nearly full."""
+    items = all_items(conversation)
+    return items if audience.name == "team" else items.filter(visibility=Visibility.PUBLIC)
+
+
+def access_marker(conversation: Conversation, organization: Organization, item_id: str, field: str) -> Item:
+    """The item that a cursor names, with just enough loaded to find its place."""
+    places = Item.objects.filter(conversation=conversation).only(*THREAD_ORDER, "arrival")
+    return access(places, organization, item_id, field=field)
+
+
+def page_forward(items: QuerySet[Item], past: Item | None, limit: int) -> Page[Item]:
+    return _page(walk(items, THREAD_ORDER, past=past.sort_key if past else None), limit)
+
+
+def page_backward(items: QuerySet[Item], before: Item | None, limit: int) -> Page[Item]:
+    """Still oldest first. Its cursor is its first item."""
+    page = _page(walk(items, THREAD_ORDER, past=before.sort_key if before else None, descending=True), limit)
+    return Page(page.items[::-1], page.next_cursor)
+
+
+def page_arrivals(items: QuerySet[Item], after: Item, limit: int) -> Page[Item]:
+    """In the order stored, so that the last one is always the right place to go on from."""
+    return _page(items.filter(arrival__gt=after.arrival).order_by("arrival"), limit)
+
+
+def _page(ordered: QuerySet[Item], limit: int) -> Page[Item]:
+    fetched = list(ordered[: limit + 1])
+    return Page(fetched[:limit], fetched[limit - 1].pk if len(fetched) > limit else None)
+
+
+def orphans(organization: Organization) -> QuerySet[Message]:
+    return Message.objects.filter(organization=organization, conversation=None, redacted=False)

@@ -1,0 +1,111 @@
+"""A conversation as an LLM should read it."""
+
+import json
+import re
+from bisect import bisect
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+
+from channels_app.canonical import DeliveryStatus, Direction
+from conversations.models import Conversation
+from conversations.selectors.items import page_backward, public_messages
+from core import limits
+from core.formats.times import format_time
+from crm.identifiers import IdentifierType
+from crm.models import Lead
+from timeline.models import THREAD_ORDER, Item, came_through
+from timeline.wording import summary
+
+# JSON leaves these as they are, but readers take them for line breaks.
+_OTHER_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+DEFAULT_CHARACTERS = 8000
+
+
+@dataclass(frozen=True)
+class Context:
+    conversation: Conversation
+    lead: dict[str, Any]
+    messages: list[Item]
+    snippet: str
+    newest_inbound: Item | None
+
+
+def build_context(
+    conversation: Conversation,
+    *,
+    limit: int = limits.DEFAULT_PAGE_ROWS,
+    max_characters: int = DEFAULT_CHARACTERS,
+) -> Context:
+    """While the newest inbound message is an unsigned visitor's, it holds only what is that visitor's own.
+
+    Anyone can be such a visitor, and a merge may have put them in somebody else's thread.
+    """
+    lead = (
+        Lead.objects.select_related("stage__pipeline")
+        .prefetch_related("identifiers")
+        .get(pk=conversation.lead_id)
+    )
+    messages = public_messages(conversation).exclude(
+        parts__contains=[{"type": "metadata", "isForward": True}]
+    )
+    by_machines = Q(parts__contains=[{"type": "metadata", "autoReply": True}]) | Q(
+        parts__contains=[{"type": "metadata", "bulk": True}]
+    )
+    newest = messages.filter(~by_machines, direction=Direction.INBOUND).order_by(*THREAD_ORDER).last()
+    identifiers = [row.as_identifier().as_json() for row in lead.ranked_identifiers]
+    known: dict[str, Any] = {"name": lead.name, "identifiers": identifiers, "attributes": lead.attributes}
+    if newest and newest.through and newest.through.type == IdentifierType.VISITOR:
+        own = messages.filter(came_through([newest.through]), channel=newest.channel_id)
+        told = (
+            own.filter(parts__contains=[{"type": "metadata", "visitor": {}}]).order_by(*THREAD_ORDER).last()
+        )
+        visitor = told.fact("visitor") if told else {}
+        if not visitor.get("signed"):
+            claims = [newest.through.as_json(), *visitor.get("identifiers", [])]
+            messages, known = own, {"name": visitor.get("name", ""), "identifiers": claims, "attributes": {}}
+    known |= {
+        "id": lead.pk,
+        "phone_known": any(each["type"] == IdentifierType.PHONE for each in known["identifiers"]),
+        "pipeline": lead.stage.pipeline.name,
+        "stage": lead.stage.name,
+    }
+    shown = page_backward(messages, None, limit).items
+    return Context(conversation, known, shown, write_snippet(shown, max_characters), newest)
+
+
+def write_snippet(messages: list[Item], max_characters: int) -> str:
+    """One line per message, for as many of the newest as fit.
+
+    Each text is a JSON string, so that nothing a contact types can begin a line or end its quote.
+    """
+    lines: list[str] = []
+    room = max_characters + 1
+    for message in reversed(messages):
+        line = _line(message, summary(message))
+        if len(line) >= room:
+            if not lines:
+                lines.append(_shortened_line(message, max_characters))
+            break
+        lines.append(line)
+        room -= len(line) + 1
+    return "\n".join(reversed(lines))
+
+
+def _line(message: Item, text: str) -> str:
+    if message.direction == Direction.INBOUND:
+        speaker = "SYSTEM" if message.author_type == "SYSTEM" else "CONTACT"
+    else:
+        speaker = "AGENT" if message.author_type == "CONTACT" else message.author_type
+    if message.delivery_status == DeliveryStatus.FAILED:
+        speaker += " (not delivered)"
+    quoted = _OTHER_LINE_BREAKS.sub(r"\\n", json.dumps(text, ensure_ascii=False))
+    return f"[{format_time(message.position)[:16]}Z {message.provider}] {speaker}: {quoted}"
+
+
+def _shortened_line(message: Item, max_characters: int) -> str:
+    text = summary(message)
+    # Escapes make a line longer than its text, so search for the longest beginning that fits.
+    too_long = bisect(range(len(text)), max_characters, key=lambda end: len(_line(message, text[:end] + "…")))
+    return _line(message, text[: too_long - 1] + "…") if too_long else ""

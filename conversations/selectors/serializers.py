@@ -1,0 +1,164 @@
+"""The JSON that the API gives out."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from channels_app.canonical import AuthorType, ContentType, Direction, Provider
+from conversations.models import Conversation, Priority, State
+from conversations.selectors.conversations import with_summary
+from core.api.fields import Choice, ChoiceOrNull, TextOrNull, Time
+from crm.serializers import IdentifierSerializer, LeadSummarySerializer
+from timeline.models import Item, ItemType, Visibility
+from timeline.parts import PartsField
+from timeline.projection import Audience, project
+from timeline.wording import preview
+
+
+class MessageSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    conversationId = serializers.CharField(source="conversation_id", allow_null=True)
+    organizationId = serializers.CharField(source="organization_id")
+    type = Choice(ItemType.values)
+    visibility = Choice(Visibility.values)
+    text = serializers.SerializerMethodField()
+    parts = serializers.SerializerMethodField()
+    visitorId = serializers.SerializerMethodField()
+    userId = serializers.CharField(source="user_id", allow_null=True)
+    aiAgentId = serializers.CharField(source="agent_id", allow_null=True)
+    provider = TextOrNull()
+    channelId = serializers.CharField(source="channel_id", allow_null=True)
+    externalId = TextOrNull(source="external_id")
+    direction = ChoiceOrNull(Direction.values)
+    authorType = ChoiceOrNull(AuthorType.values, source="author_type")
+    contentType = ChoiceOrNull(ContentType.values, source="content_type")
+    address = TextOrNull(help_text="The contact's address that it came from or went to.")
+    deliveryStatus = TextOrNull(
+        source="delivery_status", help_text="pending, sending, sent, delivered, read, failed or unknown."
+    )
+    failureReason = TextOrNull(source="failure_reason")
+    imported = serializers.BooleanField()
+    redacted = serializers.BooleanField()
+    sentAt = Time(source="sent_at", allow_null=True)
+    createdAt = Time(source="created_at")
+    readAt = Time(source="read_at", allow_null=True)
+    deletedAt = Time(source="deleted_at", allow_null=True)
+
+    def get_text(self, item: Item) -> str:
+        return project(item).text
+
+    @extend_schema_field(PartsField)
+    def get_parts(self, item: Item) -> list[dict[str, Any]]:
+        return project(item).parts
+
+    def get_visitorId(self, item: Item) -> str | None:
+        return (
+            item.conversation.lead_id
+            if item.author_type == AuthorType.CONTACT and item.conversation
+            else None
+        )
+
+
+class VisitorItemSerializer(serializers.Serializer):
+    """Without the team's ids, addresses and failures. Needs an `audience` in its context."""
+
+    id = serializers.CharField()
+    type = Choice(ItemType.values)
+    visibility = Choice(Visibility.values)
+    text = serializers.SerializerMethodField()
+    parts = serializers.SerializerMethodField()
+    direction = ChoiceOrNull(Direction.values)
+    authorType = ChoiceOrNull(AuthorType.values, source="author_type")
+    contentType = ChoiceOrNull(ContentType.values, source="content_type")
+    sentAt = Time(source="sent_at", allow_null=True)
+    createdAt = Time(source="created_at")
+    deletedAt = Time(source="deleted_at", allow_null=True)
+
+    def get_text(self, item: Item) -> str:
+        return project(item, self.context["audience"]).text
+
+    @extend_schema_field(PartsField)
+    def get_parts(self, item: Item) -> list[dict[str, Any]]:
+        return project(item, self.context["audience"]).parts
+
+
+@extend_schema_field(
+    {
+        "anyOf": [
+            {"$ref": "#/components/schemas/Message"},
+            {"type": "object", "description": "For `audience=visitor`: fewer fields."},
+        ]
+    }
+)
+class _AnyItem(serializers.JSONField):
+    pass
+
+
+class TimelinePageSerializer(serializers.Serializer):
+    items = serializers.ListField(child=_AnyItem())
+    nextCursor = serializers.CharField(
+        allow_null=True, help_text="A visitor's page can be short and still have one."
+    )
+
+
+def serialize_items(items: list[Item], audience: Audience) -> Any:
+    if audience.name == "team":
+        return MessageSerializer(items, many=True).data
+    shown = [item for item in items if not project(item, audience).hidden]
+    return VisitorItemSerializer(shown, many=True, context={"audience": audience}).data
+
+
+class UsedChannelSerializer(serializers.Serializer):
+    id = serializers.CharField(source="channel_id")
+    provider = Choice(Provider.values)
+
+
+class ConversationSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    lead = LeadSummarySerializer()
+    agentId = serializers.CharField(source="agent_id")
+    state = Choice(State.values)
+    snoozedUntil = Time(source="snoozed_until", allow_null=True)
+    priority = Choice(Priority.values)
+    assigneeId = serializers.CharField(source="assignee_id", allow_null=True)
+    participantIds = serializers.ListField(source="participants", child=serializers.CharField())
+    tags = serializers.ListField(child=serializers.CharField())
+    needsPerson = serializers.BooleanField(source="needs_person")
+    aiPaused = serializers.BooleanField(source="ai_paused")
+    aiPausedUntil = Time(source="ai_paused_until", allow_null=True)
+    blocked = serializers.BooleanField(source="lead.blocked")
+    language = TextOrNull(help_text="The contact's, where translation is on.")
+    lastMessageAt = Time(source="last_message_at")
+    lastDirection = Choice(Direction.values, source="last_message.direction", allow_null=True)
+    lastUsedChannel = UsedChannelSerializer(source="last_message", allow_null=True)
+    channels = serializers.ListField(source="providers", child=Choice(Provider.values))
+    preview = serializers.SerializerMethodField()
+    unreadCount = serializers.IntegerField(source="unread_count")
+    createdAt = Time(source="created_at")
+
+    def get_preview(self, conversation: Conversation) -> str:
+        return preview(conversation.last_message) if conversation.last_message else ""
+
+
+def serialize_conversation(conversation_id: str) -> Any:
+    return ConversationSerializer(with_summary(Conversation.objects.all()).get(pk=conversation_id)).data
+
+
+class ContextLeadSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    identifiers = IdentifierSerializer(many=True)
+    attributes = serializers.DictField()
+    phone_known = serializers.BooleanField()
+    pipeline = serializers.CharField()
+    stage = serializers.CharField()
+
+
+class ContextSerializer(serializers.Serializer):
+    conversationId = serializers.CharField(source="conversation.id")
+    aiPaused = serializers.BooleanField(source="conversation.ai_paused")
+    crm_phone_known = serializers.BooleanField(source="lead.phone_known")
+    lead = ContextLeadSerializer()
+    messages = MessageSerializer(many=True)
+    snippet = serializers.CharField()

@@ -1,0 +1,105 @@
+"""A whole thread as a file, for the team or for the contact."""
+
+import json
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+from django_scopes import scope
+
+from channels_app.canonical import AuthorType, DeliveryStatus, Direction
+from conversations.models import Conversation
+from conversations.selectors.items import items_for, page_forward
+from conversations.selectors.serializers import serialize_items
+from core.formats.times import format_time
+from crm.sentences import describe_identification
+from timeline.events import describe_event
+from timeline.models import Item, ItemType, Visibility
+from timeline.parts import Part
+from timeline.projection import Audience, project
+from timeline.wording import summary
+
+_BATCH = 500
+
+
+def as_json(conversation: Conversation, audience: Audience) -> Iterator[bytes]:
+    yield (
+        json.dumps({"conversationId": conversation.pk, "audience": audience.name})[:-1].encode()
+        + b', "items": ['
+    )
+    separator = b"\n"
+    for batch in _batches(conversation, audience):
+        for entry in serialize_items(batch, audience):
+            yield separator + json.dumps(entry, ensure_ascii=False).encode()
+            separator = b",\n"
+    yield b"\n]}\n"
+
+
+def as_text(conversation: Conversation, audience: Audience) -> Iterator[bytes]:
+    """Further lines of an entry are indented, so that nobody's words can pose as another entry."""
+    for batch in _batches(conversation, audience):
+        entries = (
+            f"[{format_time(item.position)[:16]}Z] " + "\n".join(_lines(item, audience)) for item in batch
+        )
+        yield "".join("\n    ".join(entry.splitlines()) + "\n" for entry in entries).encode()
+
+
+def _batches(conversation: Conversation, audience: Audience) -> Iterator[list[Item]]:
+    past = None
+    while True:
+        with scope(
+            organization=conversation.organization_id
+        ):  # A streamed answer outlives the request's scope.
+            items = items_for(conversation, audience).select_related("user")
+            if audience.name == "visitor":
+                items = items.exclude(delivery_status=DeliveryStatus.FAILED)
+            page = page_forward(items, past, _BATCH)
+        yield [item for item in page.items if not project(item, audience).hidden]
+        if page.next_cursor is None:
+            return
+        past = page.items[-1]
+
+
+def _lines(item: Item, audience: Audience) -> Iterator[str]:
+    shown = project(item, audience)
+    if item.type == ItemType.EVENT:
+        yield "* " + " ".join(map(describe_event, shown.parts_of("event")))
+    elif item.type == ItemType.IDENTIFICATION:
+        yield "* " + describe_identification(shown.parts[0]["action"], shown.parts[0]["identifiers"])
+    elif item.type == ItemType.TOOL:
+        yield f"* {_('AI')}: {shown.text}".rstrip()
+    else:
+        yield f"{_speaker(item)}: {summary(item, audience, translated=audience.name == 'visitor')}"
+    yield from filter(None, (_detail(part, audience) for part in shown.parts))
+
+
+def _speaker(item: Item) -> str:
+    if item.direction == Direction.INBOUND:
+        return _("Contact")
+    name = (
+        item.user.display_name
+        if item.user
+        else _("AI")
+        if item.author_type == AuthorType.AGENT
+        else _("Team")
+    )
+    if item.visibility == Visibility.PRIVATE:
+        return f"{name} ({_('Private note')})"
+    return (
+        f"{name} ({DeliveryStatus.FAILED.label})" if item.delivery_status == DeliveryStatus.FAILED else name
+    )
+
+
+def _detail(part: Part, audience: Audience) -> str:
+    if part["type"] == "tool-call":
+        facts = {name: part[name] for name in ("input", "output", "errorText") if name in part}
+        words = [f"{part['toolName']} ({part['state']})", part.get("progressMessage")]
+        return " ".join(filter(None, [*words, json.dumps(facts, ensure_ascii=False) if facts else ""]))
+    if part["type"] == "reasoning":
+        return f"{_('Reasoning')}: {part['text']}"
+    if part["type"] in ("source-url", "source-document"):
+        return f"{_('Source')}: {part.get('title') or ''} {part['url'] if part['type'] == 'source-url' else ''}".rstrip()
+    if part["type"] == "citation" and part.get("quote"):
+        return f"“{part['quote']}”"
+    if part["type"] == "translation" and audience.name == "team":
+        return f"({part['targetLanguage']}) {part['text']}"
+    return ""

@@ -1,0 +1,35 @@
+"""What a conversation's row says about its messages: the last one, and the providers and addresses used."""
+
+from datetime import datetime
+
+from conversations.models import Conversation
+from conversations.thread.used_addresses import remember_route
+from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
+
+
+def recompute_summary(conversation: Conversation) -> None:
+    """In memory, after messages left or lost their address: from the newest on each channel and address."""
+    route = ("channel_id", "identifier_type", "identifier_value", "address", "address_withdrawn", "direction")
+    newest = conversation.items.filter(PUBLIC_MESSAGE).only(
+        *route, *THREAD_ORDER, "external_id", "conversation"
+    )
+    newest = newest.order_by(*route, *(f"-{name}" for name in THREAD_ORDER)).distinct(*route)
+    used_before = conversation.providers
+    conversation.last_message, conversation.last_provider = None, ""
+    conversation.providers, conversation.routes = [], []
+    for item in newest:
+        add_to_summary(conversation, item)
+    conversation.providers.sort(key=[*used_before, *conversation.providers].index)
+
+
+def add_to_summary(conversation: Conversation, item: Item) -> None:
+    advance_last_message(conversation, item.sort_key)
+    conversation.providers = list(dict.fromkeys([*conversation.providers, item.provider]))
+    remember_route(conversation, item)
+
+
+def advance_last_message(conversation: Conversation, key: tuple[datetime, str, str]) -> None:
+    """A late, older message never moves it backwards."""
+    last = (conversation.last_message_at, conversation.last_provider, conversation.last_message_id or "")
+    if conversation.last_message_id is None or key > last:
+        conversation.last_message_at, conversation.last_provider, conversation.last_message_id = key

@@ -1,0 +1,61 @@
+"""The channels and addresses that a conversation has used, newest first.
+
+They are kept in `Conversation.routes`, so that no page has to read the whole conversation to find them.
+"""
+
+from typing import Any
+
+from channels_app.adapters.twilio.payloads import WHATSAPP
+from channels_app.canonical import Direction
+from conversations.models import Conversation
+from crm.identifiers import Identifier, IdentifierType
+from timeline.models import Item, Visibility
+
+KEPT_ADDRESSES = 20
+
+
+def route_key(to: Identifier) -> str:
+    """One Twilio number can reach one phone both by SMS and by WhatsApp."""
+    return to.key + " whatsapp" * to.address.startswith(WHATSAPP)
+
+
+def remember_route(conversation: Conversation, item: Item) -> None:
+    if item.through and not item.address_withdrawn:
+        used = {
+            "channelId": item.channel_id,
+            "type": item.identifier_type,
+            "value": item.identifier_value,
+            "address": item.address,
+            "order": [item.position.timestamp(), item.provider, item.pk],
+            # A rating that we recorded ourselves opens no window.
+            "inboundAt": item.position.timestamp()
+            if item.direction == Direction.INBOUND and item.external_id
+            else 0,
+        }
+        conversation.routes = combine_routes([used, *conversation.routes])
+
+
+def address_to_visitor(item: Item, conversation: Conversation, cause: Item | None = None) -> None:
+    """A public event or tool item shows in one web chat at most: the one that the thread last used."""
+    if item.visibility != Visibility.PUBLIC:
+        return
+    if cause and cause.through:
+        channel_id, address = cause.channel_id, cause.through
+    elif conversation.routes:
+        channel_id, address = conversation.routes[0]["channelId"], address_of(conversation.routes[0])
+    else:
+        return
+    if address.type == IdentifierType.VISITOR:
+        item.channel_id, item.through = channel_id, address
+
+
+def combine_routes(routes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    newest: dict[tuple[str, str], dict[str, Any]] = {}
+    for route in sorted(routes, key=lambda route: route["order"], reverse=True):
+        kept = newest.setdefault((route["channelId"], route_key(address_of(route))), dict(route))
+        kept["inboundAt"] = max(kept["inboundAt"], route["inboundAt"])
+    return list(newest.values())[:KEPT_ADDRESSES]
+
+
+def address_of(route: dict[str, Any]) -> Identifier:
+    return Identifier(route["type"], route["value"], address=route["address"])
