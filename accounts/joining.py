@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django_scopes import scope
 
-from accounts import team
+from accounts.memberships import accept, lock_invitation
 from accounts.models import User
 from accounts.pages import enter_organization, get_or_post
 from core import limits
@@ -32,7 +32,7 @@ class NewUserForm(forms.Form):
 @never_cache
 @transaction.atomic
 def join(request: HttpRequest, secret: str) -> HttpResponse:
-    invitation = team.lock_invitation(secret)
+    invitation = lock_invitation(secret)
     # The admin has seen this link, so it must never open an account that exists.
     user = User.objects.filter(email=invitation.email).first()
     if user and not request.user.is_authenticated:
@@ -51,5 +51,5 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
         user = User.objects.create_user(invitation.email, **form.cleaned_data)
         login(request, user, backend=settings.AUTHENTICATION_BACKENDS[0])
     with scope(organization=invitation.organization_id):
-        team.accept(invitation, user)
+        accept(invitation, user)
     return enter_organization(invitation.organization_id)

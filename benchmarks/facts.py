@@ -21,7 +21,7 @@ from core import limits
 from core.db import schema
 from core.db.paging import cut_page
 from crm.models import ContactIdentifier
-from inbox.filters import VIEWS
+from inbox.conversations.filters import VIEWS
 from timeline.models import Item
 
 DEEP_PAGE = 200

@@ -27,7 +27,7 @@ from config.postgres.programs import find_client
 from conversations.outbound.outbox import doubt_queued_replies
 from core import storage
 from core.db import schema
-from integrations.publishing import skip_reply_requests
+from integrations.webhooks.publishing import skip_reply_requests
 
 _FORMAT = 1
 _UNFINISHED = "unfinished_restore"

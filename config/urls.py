@@ -19,8 +19,9 @@ from core.http import error_views
 from core.http.health import healthz
 from core.ids import ID_PATTERN
 from crm import api as crm_api
-from crm.first_owner import first_owner
+from inbox.setup import first_owner
 from integrations.api import language, subscriptions
+from integrations.api.organization import OrganizationSettingsView
 from timeline import api as files_api
 from timeline.serving import signed_file
 
@@ -81,7 +82,7 @@ api = [
     path("agents", accounts_api.AgentsView.as_view()),
     path("agents/<id:agent_id>", accounts_api.AgentView.as_view()),
     path("members", accounts_api.MembersView.as_view()),
-    path("organization", language.OrganizationSettingsView.as_view()),
+    path("organization", OrganizationSettingsView.as_view()),
     path("subscriptions", subscriptions.SubscriptionsView.as_view()),
     path("subscriptions/<id:subscription_id>", subscriptions.SubscriptionView.as_view()),
     path("subscriptions/<id:subscription_id>/calls", subscriptions.CallsView.as_view()),

@@ -9,12 +9,12 @@ from core.errors import Conflict, Invalid
 from crm import history
 from crm.creation import add_identifiers, create_lead
 from crm.fields import Fields, check_attribute_count, fields_of, set_fields
-from crm.guards import Reason, keep_apart
 from crm.history import Cause
 from crm.identifiers import Identifier, IdentifierType, format_identifier
 from crm.leads import lock_usable, owner_of
+from crm.merging.guards import Reason, keep_apart
+from crm.merging.suggestions import suggest_merges
 from crm.models import ContactIdentifier, Lead, LeadHistory
-from crm.suggestions import suggest_merges
 
 Action = LeadHistory.Action
 

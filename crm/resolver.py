@@ -13,13 +13,13 @@ from core.precompiled import precompiled
 from crm import history
 from crm.creation import add_identifiers, create_lead, storable
 from crm.fields import Fields, tidy_name
-from crm.guards import Reason, reason_to_keep_apart
 from crm.history import Cause
 from crm.identifiers import Identifier, IdentifierType, normalise_all
 from crm.leads import lock_usable
-from crm.merges import merge_leads
+from crm.merging.guards import Reason, reason_to_keep_apart
+from crm.merging.merge import merge_leads
+from crm.merging.suggestions import suggest_merges
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
-from crm.suggestions import suggest_merges
 
 Action = LeadHistory.Action
 

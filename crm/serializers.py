@@ -12,11 +12,11 @@ from core import limits
 from core.api.fields import Choice, Flag, Id, Text, Time
 from core.errors import Invalid
 from crm.fields import Fields, attribute_fields
+from crm.history_text import describe_suggestion
 from crm.identifiers import Identifier, IdentifierType, read_typed
+from crm.merging.suggestions import Suggested
 from crm.models import LeadHistory, MergeSuggestion, Pipeline, Stage
 from crm.pipelines import first_stage
-from crm.sentences import describe_suggestion
-from crm.suggestions import Suggested
 
 
 class IdentifierSerializer(serializers.Serializer):

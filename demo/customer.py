@@ -19,7 +19,7 @@ from core import limits
 from core.errors import Invalid, NotFound
 from crm.identifiers import IdentifierType, normalise
 from demo.stage import Customer, act
-from inbox.entries import entries_of
+from inbox.conversations.item_view import entries_of
 from inbox.navigation import render_page
 
 

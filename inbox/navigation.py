@@ -15,7 +15,7 @@ from accounts.callers import Caller
 from accounts.pages import MemberRequest
 from conversations.selectors.conversations import ConversationFilter, unread_threads
 from conversations.selectors.items import orphans
-from inbox.filters import VIEWS, Filters
+from inbox.conversations.filters import VIEWS, Filters
 
 # Counting stops here, so that it costs the same in any size of inbox.
 _MOST_COUNTED = 99

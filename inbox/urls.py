@@ -1,20 +1,30 @@
 from django.urls import path
 
-from inbox import actions, composer, listing, mail, news, reports, starting, thread, unmatched
+from inbox import reports
+from inbox.conversations import (
+    actions,
+    composer,
+    listing,
+    live,
+    mail_html,
+    new_conversation,
+    thread,
+    unmatched,
+)
 
 app_name = "inbox"
 urlpatterns = [
     path("inbox", listing.list_page, name="list"),
     path("inbox/rows", listing.rows, name="rows"),
-    path("inbox/new", starting.new_page, name="new"),
-    path("inbox/stream", news.stream, name="stream"),
-    path("inbox/news", news.news, name="news"),
+    path("inbox/new", new_conversation.new_page, name="new"),
+    path("inbox/stream", live.stream, name="stream"),
+    path("inbox/news", live.news, name="news"),
     path("inbox/act", actions.act_on_many, name="act-on-many"),
-    path("inbox/<id:conversation_id>/presence", news.presence, name="presence"),
+    path("inbox/<id:conversation_id>/presence", live.presence, name="presence"),
     path("inbox/<id:conversation_id>/saved-replies", composer.saved_replies, name="saved-replies"),
     path("inbox/templates", composer.template_picker, name="templates"),
     path("inbox/<id:conversation_id>/template", composer.send_template, name="template"),
-    path("inbox/messages/<id:message_id>/html", mail.formatted, name="html"),
+    path("inbox/messages/<id:message_id>/html", mail_html.formatted, name="html"),
     path("inbox/unmatched", unmatched.unmatched_page, name="unmatched"),
     path("inbox/<id:conversation_id>", thread.thread_page, name="thread"),
     path("inbox/<id:conversation_id>/items", thread.items, name="items"),

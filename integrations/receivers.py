@@ -7,9 +7,9 @@ from django.dispatch import receiver
 from conversations import signals
 from conversations.models import Conversation, Erasure
 from crm.models import LeadMerge
-from integrations import transcription, translation
+from integrations.language import transcription, translation
 from integrations.models import Topic
-from integrations.publishing import publish, request_reply, subscribers
+from integrations.webhooks.publishing import publish, request_reply, subscribers
 from timeline.models import Item
 
 

@@ -6,7 +6,8 @@ from procrastinate.contrib.django import app
 from accounts.locales import working_for
 from conversations.thread.locks import Erased
 from core.jobs.queueing import KeepTrying
-from integrations import calling, publishing, transcription, translation
+from integrations.language import transcription, translation
+from integrations.webhooks import calling, publishing
 
 
 @app.task(name="await_call", retry=KeepTrying())

@@ -134,7 +134,7 @@ def test_voice_note_is_transcribed_before_a_reply_is_requested(
             {"language": "en", "transcription": model.settings, "translation": model.settings},
         )
     )
-    monkeypatch.setattr("integrations.transcription._RETRY_FOR_SECONDS", 0)
+    monkeypatch.setattr("integrations.language.transcription._RETRY_FOR_SECONDS", 0)
     model.script = [] if works else [Answer(500)]
     shop.subscribe(subscriber.url)
     whatsapp.deliver("voice_note")

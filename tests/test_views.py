@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from inbox.filters import VIEWS, Filters
+from inbox.conversations.filters import VIEWS, Filters
 from tests.support.business import ok
 
 

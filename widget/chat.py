@@ -22,12 +22,12 @@ from core.errors import Conflict
 from crm.history import Cause
 from crm.identifiers import IdentifierType
 from timeline import files
-from timeline.changes import advance_status
 from timeline.events import EventType
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Attachment, Item, Visibility
 from timeline.parts import FILE_TYPES, Part, own_file_id
 from timeline.projection import Audience
 from timeline.serving import signed_url
+from timeline.updates import advance_status
 from widget.visitors import Visitor
 
 _GONE_OUT = ("", DeliveryStatus.SENT, DeliveryStatus.DELIVERED, DeliveryStatus.READ)

@@ -19,7 +19,7 @@ from core.db import fulltext
 from core.db.lookups import among
 from core.hashing import digest
 from timeline.models import Item, Message, Origin
-from timeline.wording import preview
+from timeline.previews import preview
 
 
 @admin.register(Conversation)

@@ -16,11 +16,11 @@ from core.api.validation import validated
 from core.db.paging import Page, page_newest_first
 from core.formats.spreadsheets import csv_response
 from crm.history import family_history
+from crm.history_text import tell_history
 from crm.identifiers import Identifier, read_typed
 from crm.leads import access_lead
 from crm.models import Lead
 from crm.search import find_leads
-from crm.sentences import tell_history
 from crm.serializers import (
     HistorySerializer,
     IdentifierSerializer,

@@ -9,9 +9,9 @@ from core.api.fields import Choice, Id
 from core.api.pagination import PageQuery, page_response, page_schema
 from core.api.validation import validated
 from core.db.paging import page_newest_first
+from crm.merging.suggestions import review_queue
 from crm.models import LeadMerge
 from crm.serializers import LeadSerializer, MergeSerializer, SuggestionSerializer
-from crm.suggestions import review_queue
 
 
 class LoserSerializer(serializers.Serializer):

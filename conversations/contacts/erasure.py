@@ -18,8 +18,7 @@ from core.db.transactions import restartable
 from core.encryption import keyed_hashes
 from core.hashing import digest
 from core.live import hints
-from crm import forgetting
-from crm.forgetting import Person
+from crm.erasure import Person, delete_leads, lock_acquaintances, recall_person, scrub_acquaintance
 from crm.history import Snapshot
 from crm.identifiers import Identifier, IdentifierType
 from crm.leads import access_lead, lock_with_identifiers
@@ -32,14 +31,14 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
     caller.require_admin()
     organization = caller.organization
     [lead] = lock_with_identifiers(access_lead(organization, lead_id))
-    person = forgetting.recall_person(lead)
-    acquaintances = forgetting.lock_acquaintances(organization.pk, person)
+    person = recall_person(lead)
+    acquaintances = lock_acquaintances(organization.pk, person)
     threads = _with_folded(lock_threads(lead.pk))
     items = Item.objects.filter(conversation__in=threads)
     erasure = _record(caller, lead.pk, items, person.identifiers)
 
     for other in acquaintances:
-        state = forgetting.scrub_acquaintance(other, person)
+        state = scrub_acquaintance(other, person)
         for thread in lock_threads(other.pk):
             _scrub_identifications(thread, person, state)
             _drop_quotes(thread, items)
@@ -51,7 +50,7 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
     for old in Conversation.objects.filter(lead__in=person.lead_ids):
         old.lead_id, old.routes = access_conversation(organization, old.pk).lead_id, []
         old.save()
-    forgetting.delete_leads(person)
+    delete_leads(person)
     hints.send(organization.pk)
     signals.lead_erased.send(None, erasure=erasure, lead_ids=person.lead_ids)
     return erasure

@@ -13,8 +13,8 @@ from django.utils.text import get_valid_filename
 from conversations.models import Conversation
 from conversations.selectors.serializers import MessageSerializer
 from crm.history import family_history
+from crm.history_text import tell_history
 from crm.models import Lead
-from crm.sentences import tell_history
 from crm.serializers import LeadSerializer
 from timeline.models import THREAD_ORDER, Attachment, Item
 

@@ -14,11 +14,11 @@ from conversations.thread.locks import lock_threads
 from core.db.transactions import restartable
 from crm.fields import Fields
 from crm.history import Cause
+from crm.history_text import identifiers_told
 from crm.identifiers import Identifier, normalise_all
 from crm.leads import lock_usable, owner_of
 from crm.models import LeadHistory
 from crm.resolver import Resolution, find_or_link_lead_by_contact
-from crm.sentences import identifiers_told
 from timeline.models import Item, ItemType, Visibility
 
 _NOT_ABOUT_IDENTITY = (LeadHistory.Action.NAMED, LeadHistory.Action.EDITED, LeadHistory.Action.KEPT_APART)

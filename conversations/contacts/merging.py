@@ -14,11 +14,12 @@ from conversations.contacts.move_threads import fold_threads, unfold_threads
 from conversations.models import Conversation
 from core.db.transactions import restartable
 from core.errors import Conflict, Invalid
-from crm import history, suggestions, undo
+from crm import history
 from crm.fields import field_label
 from crm.history import Cause
 from crm.leads import lock_with_identifiers, survivor_of
-from crm.merges import EXTERNAL_ID, conflicts, merge_leads
+from crm.merging import suggestions, undo
+from crm.merging.merge import EXTERNAL_ID, conflicts, merge_leads
 from crm.models import Lead, LeadMerge
 from timeline.models import ItemType
 

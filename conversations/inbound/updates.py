@@ -17,8 +17,8 @@ from conversations.thread.locks import lock_item
 from conversations.thread.provider_ids import lock_key
 from core.db.transactions import restartable
 from core.ids import looks_like_id
-from timeline.changes import apply_update
 from timeline.models import Item
+from timeline.updates import apply_update
 
 # Most that wait this long concern messages from before the channel was connected.
 _LONGEST_HOLD = timedelta(days=30)

@@ -13,8 +13,8 @@ from core.errors import Conflict, Invalid
 from crm.identifiers import Identifier
 from timeline.models import Attachment, Item, Message, Visibility
 from timeline.parts import FILE_TYPES, Part
+from timeline.previews import preview
 from timeline.projection import STRANGER
-from timeline.wording import preview
 
 
 @dataclass(frozen=True, kw_only=True)

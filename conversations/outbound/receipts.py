@@ -4,8 +4,8 @@ from channels_app.adapters.base import Receipt
 from conversations.models import Outgoing
 from conversations.thread.edit import save_change
 from conversations.thread.provider_ids import KeyState, apply_held_updates, record_origin
-from timeline.changes import advance_status
 from timeline.models import Item
+from timeline.updates import advance_status
 
 
 def record_sent(item: Item, state: KeyState, receipt: Receipt) -> None:

@@ -16,7 +16,7 @@ from core.formats.times import format_time
 from crm.identifiers import IdentifierType
 from crm.models import Lead
 from timeline.models import THREAD_ORDER, Item, came_through
-from timeline.wording import summary
+from timeline.previews import summary
 
 # JSON leaves these as they are, but readers take them for line breaks.
 _OTHER_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")

@@ -12,8 +12,8 @@ from core.api.fields import Choice, ChoiceOrNull, TextOrNull, Time
 from crm.serializers import IdentifierSerializer, LeadSummarySerializer
 from timeline.models import Item, ItemType, Visibility
 from timeline.parts import PartsField
+from timeline.previews import preview
 from timeline.projection import Audience, project
-from timeline.wording import preview
 
 
 class MessageSerializer(serializers.Serializer):

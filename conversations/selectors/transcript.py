@@ -11,12 +11,12 @@ from conversations.models import Conversation
 from conversations.selectors.items import items_for, page_forward
 from conversations.selectors.serializers import serialize_items
 from core.formats.times import format_time
-from crm.sentences import describe_identification
+from crm.history_text import describe_identification
 from timeline.events import describe_event
 from timeline.models import Item, ItemType, Visibility
 from timeline.parts import Part
+from timeline.previews import summary
 from timeline.projection import Audience, project
-from timeline.wording import summary
 
 _BATCH = 500
 

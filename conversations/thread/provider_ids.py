@@ -13,8 +13,8 @@ from core.db.locks import lock
 from core.encryption import keyed_hashes
 from core.hashing import digest
 from core.precompiled import insert_row, planned_once
-from timeline.changes import apply_update
 from timeline.models import Item, Origin
+from timeline.updates import apply_update
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,13 @@ from core.db.paging import page_newest_first
 from core.errors import Invalid
 from crm.editing import IdentifierTaken
 from crm.history import family_history
+from crm.history_text import tell_history
 from crm.identifiers import Identifier, IdentifierType, read_typed
 from crm.leads import access_lead
+from crm.merging.suggestions import suggestions_about
 from crm.models import Lead
 from crm.pipelines import all_pipelines
-from crm.sentences import tell_history
 from crm.serializers import IdentifierSerializer
-from crm.suggestions import suggestions_about
 from inbox.contacts.forms import read_contact_form
 from inbox.navigation import render_page
 

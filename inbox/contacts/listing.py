@@ -9,8 +9,8 @@ from django.views.decorators.http import require_safe
 from accounts.pages import MemberRequest, member_page
 from conversations.api.leads import LeadsQuery
 from core.api.validation import validated
+from crm.merging.suggestions import open_suggestions
 from crm.search import find_leads
-from crm.suggestions import open_suggestions
 from inbox.navigation import count_of, render_page
 
 _PICKER_ROWS = 8

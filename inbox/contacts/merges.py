@@ -16,8 +16,8 @@ from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first
 from crm.leads import access_lead
+from crm.merging.suggestions import review_queue
 from crm.models import LeadMerge
-from crm.suggestions import review_queue
 from inbox.contacts.contact import contact_url
 from inbox.contacts.listing import render_tab
 from inbox.navigation import render_page

@@ -14,8 +14,9 @@ from core.api.validation import validated
 from core.formats.payloads import clean_text
 from core.languages import language_choices
 from inbox.navigation import render_page
-from integrations.api.language import OrganizationSerializer
-from integrations.endpoints import Purpose, change_organization, find_endpoint
+from integrations.api.organization import OrganizationSerializer
+from integrations.llm import Purpose, find_endpoint
+from integrations.organization_settings import change_organization
 
 
 @get_or_post

@@ -13,8 +13,8 @@ from accounts.tokens import revoke_token
 from core.api.validation import validated
 from core.languages import language_choices
 from inbox.navigation import render_page
-from integrations.api.language import OrganizationSerializer
-from integrations.endpoints import change_organization
+from integrations.api.organization import OrganizationSerializer
+from integrations.organization_settings import change_organization
 
 
 @get_or_post

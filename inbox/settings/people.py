@@ -13,9 +13,9 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
-from accounts import team
 from accounts.callers import access
 from accounts.locales import in_team_language
+from accounts.memberships import invite, set_role
 from accounts.models import Invitation, Membership, Organization, Role, User
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
 from accounts.regions import validate_zone, zone_choices
@@ -55,11 +55,9 @@ def members_page(request: MemberRequest) -> HttpResponse:
     if "withdraw" in form:
         access(invitations, organization, form.get("withdraw", "")).delete()
     elif "remove" in form:
-        team.set_role(request.caller, form.get("remove", ""), None)
+        set_role(request.caller, form.get("remove", ""), None)
     elif "member" in form:
-        team.set_role(
-            request.caller, form.get("member", ""), Choice(Role.values).run_validation(form.get("role"))
-        )
+        set_role(request.caller, form.get("member", ""), Choice(Role.values).run_validation(form.get("role")))
     else:
         return _invite(request, **validated(InvitationForm, form))
     still_admin = Membership.objects.filter(user=request.caller.user).exclude(role=Role.OPERATOR).exists()
@@ -83,7 +81,7 @@ def profile_page(request: MemberRequest) -> HttpResponse:
 
 
 def _invite(request: MemberRequest, email: str, role: str) -> HttpResponse:
-    link = settings.CONVERSAS_PUBLIC_URL + reverse("join", args=[team.invite(request.caller, email, role)])
+    link = settings.CONVERSAS_PUBLIC_URL + reverse("join", args=[invite(request.caller, email, role)])
     mailed = _mail(request.caller.organization, email, link) if settings.CONVERSAS_SENDS_MAIL else None
     context = {
         "email": email,

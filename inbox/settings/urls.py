@@ -1,6 +1,7 @@
 from django.urls import path
 
-from inbox.settings import agents, channels, contacts, library, organization, people, webhooks
+from inbox.settings import agents, channels, contacts, organization, people, tags, webhooks
+from inbox.settings.saved_replies import saved_replies_page
 
 app_name = "settings"
 urlpatterns = [
@@ -8,8 +9,8 @@ urlpatterns = [
     path("settings/members", people.members_page, name="members"),
     path("settings/organization", organization.organization_page, name="organization"),
     path("settings/tokens", organization.tokens_page, name="tokens"),
-    path("settings/tags", library.tags_page, name="tags"),
-    path("settings/saved-replies", library.saved_replies_page, name="saved-replies"),
+    path("settings/tags", tags.tags_page, name="tags"),
+    path("settings/saved-replies", saved_replies_page, name="saved-replies"),
     path("settings/channels", channels.list_page, name="channels"),
     path("settings/channels/<id:channel_id>", channels.channel_page, name="channel"),
     path("settings/channels/<id:channel_id>/connect", channels.connect, name="connect"),

@@ -16,8 +16,8 @@ from core.db.paging import page_newest_first
 from inbox.navigation import render_page
 from integrations.api.subscriptions import SubscriptionSerializer
 from integrations.models import Subscription, Topic
-from integrations.publishing import resend
-from integrations.subscribing import save_subscription
+from integrations.webhooks.publishing import resend
+from integrations.webhooks.subscriptions import save_subscription
 
 
 @get_or_post

@@ -15,8 +15,8 @@ from channels_app.canonical import Provider
 from conversations.thread.used_addresses import route_key
 from core.languages import language_name
 from crm.fields import as_typed
+from crm.history_text import describe_evidence, describe_suggestion, label_of
 from crm.models import Lead
-from crm.sentences import describe_evidence, describe_suggestion, label_of
 from inbox.rich_text import highlight, rich_text
 
 register = template.Library()

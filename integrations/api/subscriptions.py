@@ -14,8 +14,8 @@ from core.api.pagination import PageQuery, page_response, page_schema
 from core.api.validation import validated
 from core.db.paging import page_newest_first
 from integrations.models import Call, Subscription, Topic
-from integrations.publishing import resend
-from integrations.subscribing import save_subscription
+from integrations.webhooks.publishing import resend
+from integrations.webhooks.subscriptions import save_subscription
 
 _HEADER_NAME = re.compile(
     r"(?!(host|connection|upgrade|te|expect|(content|transfer|accept|webhook)-.*)$)[a-z0-9_-]{1,100}",

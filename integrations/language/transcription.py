@@ -13,8 +13,8 @@ from core import limits
 from core.db.transactions import restartable
 from core.errors import ProviderTrouble, Refusal
 from core.jobs.queueing import TryLater, enqueue
-from integrations import translation
-from integrations.endpoints import Purpose, ask, find_endpoint
+from integrations.language import translation
+from integrations.llm import Purpose, ask, find_endpoint
 from timeline.models import Attachment, Item, Message
 from timeline.parts import Part, own_file_id
 from timeline.projection import project

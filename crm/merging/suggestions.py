@@ -12,9 +12,9 @@ from accounts.callers import Caller, access
 from accounts.models import Organization
 from core.db.paging import Page, page_newest_first
 from crm import history
-from crm.guards import Reason, keep_apart
 from crm.history import Cause
 from crm.leads import family_of, lock_leads, survivor_of
+from crm.merging.guards import Reason, keep_apart
 from crm.models import Lead, LeadHistory, MergeSuggestion
 
 State = MergeSuggestion.State

@@ -1,44 +1,22 @@
-"""Tags and saved replies."""
+"""The page of saved replies."""
 
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from accounts.callers import access
-from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
+from accounts.pages import MemberRequest, get_or_post, go_to, member_page
 from conversations.actions.saved_replies import save_reply
-from conversations.actions.tags import replace_tag
-from conversations.api.conversations import TagName
-from conversations.models import SavedReply, Tag
-from conversations.thread.tags import spell_tags
+from conversations.models import SavedReply
 from core import limits
 from core.api.fields import Text
 from core.api.validation import validated
 from inbox.navigation import render_page
 
 
-class TagForm(serializers.Serializer):
-    name = TagName()
-
-
 class SavedReplyForm(serializers.Serializer):
     shortcut = Text(max_length=limits.TAG_CHARACTERS)
     text = Text(max_length=limits.SAVED_REPLY_CHARACTERS)
-
-
-@get_or_post
-@admin_page
-def tags_page(request: MemberRequest) -> HttpResponse:
-    organization, form = request.caller.organization, request.POST
-    tags = Tag.objects.filter(organization=organization)
-    if request.method == "GET":
-        return render_page(request, "settings/tags.html", {"tags": tags.order_by("name")})
-    name = None if "delete" in form else validated(TagForm, form)["name"]
-    if name and "id" not in form:
-        spell_tags(organization.pk, [name])
-    else:
-        replace_tag(access(tags, organization, form.get("id", "")), name)
-    return go_to(request, request.path, _("Saved."))
 
 
 @get_or_post

@@ -16,7 +16,7 @@ from core.api.validation import validated
 from core.formats.payloads import clean_text
 from core.ids import new_id
 from crm.leads import access_lead
-from inbox.composer import read_addresses, read_template_form, templates_context
+from inbox.conversations.composer import read_addresses, read_template_form, templates_context
 from inbox.navigation import render_page
 
 

@@ -8,14 +8,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from core.errors import Conflict
-from crm import history, suggestions
+from crm import history
 from crm.fields import fields_of, set_fields
-from crm.guards import keep_apart
 from crm.history import Cause, Snapshot, key_of
+from crm.history_text import label_of
 from crm.identifiers import Identifier, IdentifierType
 from crm.leads import lock_with_identifiers, owner_of, survivor_of
+from crm.merging import suggestions
+from crm.merging.guards import keep_apart
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSuggestion, Stage
-from crm.sentences import label_of
 
 Action = LeadHistory.Action
 

@@ -20,7 +20,7 @@ from core.errors import Conflict
 from core.live import hints
 from inbox.navigation import view_counts
 from timeline.models import UNREAD, Item, Mention
-from timeline.wording import preview
+from timeline.previews import preview
 
 _NEWS_FOR = timedelta(minutes=5)
 _WATCHED_THREADS = 20

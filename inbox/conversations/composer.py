@@ -30,7 +30,7 @@ from core.api.validation import validated
 from core.errors import Conflict, Invalid, ProviderTrouble
 from core.formats.payloads import clean_text, parse_json
 from core.ids import new_id
-from integrations.translation import preview_reply, reply_language
+from integrations.language.translation import preview_reply, reply_language
 from timeline.models import Visibility
 from timeline.parts import OWN_FILE_URL
 

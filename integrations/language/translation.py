@@ -16,7 +16,7 @@ from core.db.transactions import restartable
 from core.errors import Conflict, Invalid, ProviderTrouble, Refusal
 from core.jobs.queueing import TryLater, backoff, enqueue
 from core.languages import UNKNOWN, base_of, detect_language, english_name
-from integrations.endpoints import Purpose, ask, find_endpoint
+from integrations.llm import Purpose, ask, find_endpoint
 from integrations.models import ModelEndpoint
 from timeline.models import Item, Message
 from timeline.parts import Part

@@ -22,10 +22,10 @@ from core import limits
 from core.api.fields import Id
 from core.api.validation import validated
 from core.hashing import digest
-from inbox.filters import Filters
+from inbox.conversations.filters import Filters
 from inbox.navigation import view_links
 from timeline.models import Item
-from timeline.wording import excerpt, preview
+from timeline.previews import excerpt, preview
 
 _MOST_TAGS_OFFERED = 30
 

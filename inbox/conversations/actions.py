@@ -21,7 +21,7 @@ from core.api.fields import Id
 from core.api.validation import validated
 from crm.editing import IdentifierTaken
 from inbox.contacts.forms import read_contact_form
-from integrations.translation import translate_on_request
+from integrations.language.translation import translate_on_request
 
 _MORNING = time(9)
 

@@ -20,12 +20,12 @@ from core.api.fields import Id
 from core.api.validation import validated
 from core.db.paging import walk
 from core.ids import looks_like_id
-from inbox.composer import composer_context
-from inbox.entries import entries_of
-from inbox.filters import Filters
-from inbox.listing import page_context
-from inbox.panel import panel_context
-from integrations.translation import translator
+from inbox.conversations.composer import composer_context
+from inbox.conversations.filters import Filters
+from inbox.conversations.item_view import entries_of
+from inbox.conversations.listing import page_context
+from inbox.conversations.panel import panel_context
+from integrations.language.translation import translator
 from timeline.models import THREAD_ORDER, UNREAD, Item
 
 _PAGE = limits.DEFAULT_PAGE_ROWS

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from django.db.models import Max, Q
 
 from core.ids import new_id
-from crm import history, suggestions
+from crm import history
 from crm.fields import Fields, fields_of, set_fields
 from crm.history import Cause, Snapshot
 from crm.identifiers import IdentifierType
+from crm.merging import suggestions
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSuggestion
 
 EXTERNAL_ID = "externalId"

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
-from crm.sentences import describe_identification
+from crm.history_text import describe_identification
 from timeline import files
 from timeline.events import describe_event
 from timeline.models import Item, ItemType, Visibility

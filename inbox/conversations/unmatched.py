@@ -12,7 +12,7 @@ from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first
 from inbox.contacts.forms import read_contact_form
-from inbox.entries import entries_of
+from inbox.conversations.item_view import entries_of
 from inbox.navigation import render_page
 
 

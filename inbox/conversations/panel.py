@@ -5,9 +5,9 @@ from typing import Any
 from accounts.callers import members
 from conversations.models import Conversation, Priority, Tag
 from crm.history import family_history
+from crm.history_text import tell_history
+from crm.merging.suggestions import suggestions_about
 from crm.models import Lead
-from crm.sentences import tell_history
-from crm.suggestions import suggestions_about
 
 _HISTORY_ROWS = 5
 _TAGS_OFFERED = 200

@@ -14,9 +14,9 @@ from conversations.selectors.items import page_backward, public_messages
 from core.errors import Refusal
 from core.http import outgoing
 from core.jobs.queueing import TryLater
-from integrations.bodies import body_of
 from integrations.models import Call, Subscription, Topic
-from integrations.publishing import schedule
+from integrations.webhooks.bodies import body_of
+from integrations.webhooks.publishing import schedule
 
 State = Call.State
 

@@ -1,0 +1,33 @@
+"""The page of tags."""
+
+from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from rest_framework import serializers
+
+from accounts.callers import access
+from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
+from conversations.actions.tags import replace_tag
+from conversations.api.conversations import TagName
+from conversations.models import Tag
+from conversations.thread.tags import spell_tags
+from core.api.validation import validated
+from inbox.navigation import render_page
+
+
+class TagForm(serializers.Serializer):
+    name = TagName()
+
+
+@get_or_post
+@admin_page
+def tags_page(request: MemberRequest) -> HttpResponse:
+    organization, form = request.caller.organization, request.POST
+    tags = Tag.objects.filter(organization=organization)
+    if request.method == "GET":
+        return render_page(request, "settings/tags.html", {"tags": tags.order_by("name")})
+    name = None if "delete" in form else validated(TagForm, form)["name"]
+    if name and "id" not in form:
+        spell_tags(organization.pk, [name])
+    else:
+        replace_tag(access(tags, organization, form.get("id", "")), name)
+    return go_to(request, request.path, _("Saved."))

@@ -1,0 +1,1 @@
+"""Translation and transcription, by a language model."""

@@ -1,0 +1,1 @@
+"""Calls to subscribers, AI agents among them."""
