@@ -13,7 +13,7 @@ from accounts.models import Agent, Membership, Role, User
 from benchmarks import vocabulary
 from benchmarks.copying import PARTS, Table, array, fill_and_load
 from channels_app.models import Channel, Delivery
-from conversations.models import Conversation, Spell, Tag
+from conversations.models import Case, Conversation, Tag
 from core.db import fulltext
 from core.hashing import digest
 from crm.identifiers import Identifier, IdentifierType, normalise_all
@@ -114,8 +114,8 @@ class Builder:
             shared + "id lead_id agent_id state priority tags assignee_id needs_person in_spell waiting_since"
             " ai_answered_last version top_item_id last_message_id last_message_at last_provider providers routes mentioned",
         )
-        self.spells = Table(
-            Spell,
+        self.cases = Table(
+            Case,
             shared + "first_message_id conversation_id agent_id provider tags opened_at person_answered_at"
             " ai_answered_at resolved_at operator_id rating",
         )
@@ -251,7 +251,7 @@ class Builder:
             array(mentioned),
         )
         answered_at, by_ai = thread.time(1) if last else None, chance.random() < 0.5
-        self.spells.add(
+        self.cases.add(
             *(*born, thread.id("msg"), thread.id("conv"), thread.agent, thread.provider, array(thread.tags)),
             *(thread.time(0), None if by_ai else answered_at, answered_at if by_ai else None),
             *(None if is_open else last_at, None if by_ai else operator),

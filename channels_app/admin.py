@@ -38,7 +38,7 @@ class DeliveryAdmin(AuditAdmin):
     actions = ["replay"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
-        return super().get_queryset(request).defer("body", "mentions")
+        return super().get_queryset(request).defer("body", "subject_hashes")
 
     def search_words(
         self, rows: QuerySet[Delivery], text: str, organizations: list[Organization]

@@ -47,7 +47,7 @@ def settle_delivery(delivery: Delivery, state: Delivery.State, error: str = "") 
         delivery.retry_at = timezone.now() + timedelta(seconds=backoff(delivery.attempts))
     if state == Delivery.State.FAILED:
         note_error(delivery.channel, error)
-    delivery.save(update_fields=["state", "error", "retry_at", "attempts", "mentions"])
+    delivery.save(update_fields=["state", "error", "retry_at", "attempts", "subject_hashes"])
 
 
 def replay_delivery(delivery: Delivery) -> None:

@@ -95,7 +95,7 @@ class Delivery(TenantModel):
     # When the worker takes over, unless the delivery is finished first.
     retry_at = models.DateTimeField(null=True)
     # Hashes of the addresses and message ids in the body, by which an erasure finds it.
-    mentions = ArrayField(models.BigIntegerField(), default=list, editable=False)
+    subject_hashes = ArrayField(models.BigIntegerField(), default=list, editable=False, db_column="mentions")
 
     class Meta:
         verbose_name_plural = "deliveries"
@@ -103,7 +103,7 @@ class Delivery(TenantModel):
             models.Index(fields=["channel", "id"], name="delivery_by_channel"),
             models.Index(fields=["retry_at"], condition=Q(retry_at__isnull=False), name="delivery_due"),
             models.Index(fields=["channel", "id"], condition=Q(state="failed"), name="delivery_failed"),
-            GinIndex(fields=["mentions"], name="delivery_mentions"),
+            GinIndex(fields=["subject_hashes"], name="delivery_mentions"),
         ]
 
     def __str__(self) -> str:

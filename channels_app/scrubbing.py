@@ -52,7 +52,7 @@ class Subjects:
         }
 
 
-def mentions_of(channel: Channel, body: bytes, events: Iterable[Event]) -> list[int]:
+def subject_hashes_of(channel: Channel, body: bytes, events: Iterable[Event]) -> list[int]:
     identifiers, external_ids = list(ADAPTERS[channel.provider].addresses_in(body)), set()
     for event in events:
         external_ids |= _ids_of([event])
@@ -71,11 +71,11 @@ def mentions_of(channel: Channel, body: bytes, events: Iterable[Event]) -> list[
 def scrub_deliveries(channel: Channel, subjects: Subjects) -> set[str]:
     """Returns the provider's ids of the messages and updates that went."""
     deliveries = Delivery.objects.filter(channel=channel)
-    # One that has not been processed has no mentions yet, so it is read to find out.
+    # One that has not been processed has no hashes yet, so it is read to find out.
     unread = Q(retry_at__isnull=False) | Q(state=Delivery.State.FAILED)
     ids = set(deliveries.filter(unread).values_list("id", flat=True))
     ids |= set(
-        deliveries.filter(mentions__overlap=list(subjects.marks(channel))).values_list("id", flat=True)
+        deliveries.filter(subject_hashes__overlap=list(subjects.marks(channel))).values_list("id", flat=True)
     )
     gone: set[str] = set()
     for delivery_id in sorted(ids):
@@ -92,14 +92,14 @@ def scrub_delivery(delivery: Delivery, subjects: Subjects) -> set[str]:
     )
     body = bytes(stored)
     marks, events = subjects.marks(channel), _events(channel, body, facts)
-    if marks.isdisjoint(mentions_of(channel, body, events)):
+    if marks.isdisjoint(subject_hashes_of(channel, body, events)):
         return set()
     body = _without(body, subjects)
     left = _events(channel, body, facts)
-    delivery.mentions = mentions_of(channel, body, left)
-    if not marks.isdisjoint(delivery.mentions):
-        body, left, delivery.mentions = ERASED_BODY, [], []
-    rows.update(body=body, mentions=delivery.mentions, error="")
+    delivery.subject_hashes = subject_hashes_of(channel, body, left)
+    if not marks.isdisjoint(delivery.subject_hashes):
+        body, left, delivery.subject_hashes = ERASED_BODY, [], []
+    rows.update(body=body, subject_hashes=delivery.subject_hashes, error="")
     return _ids_of(events) - _ids_of(left)
 
 

@@ -69,8 +69,8 @@ class Conversation(TenantModel):
     # The language that the contact last wrote in, where translation is on.
     language = models.CharField(max_length=35, blank=True)
 
-    # These three follow from the timeline: see `spells.py`.
-    in_spell = models.BooleanField(default=False)
+    # These three follow from the timeline: see `thread/cases.py`.
+    in_case = models.BooleanField(default=False, db_column="in_spell")
     waiting_since = models.DateTimeField(null=True)
     ai_answered_last = models.BooleanField(default=False)
 
@@ -89,7 +89,7 @@ class Conversation(TenantModel):
     last_provider = models.CharField(max_length=16, blank=True)
     # Every provider it has used, for the channel filter.
     providers = ArrayField(models.CharField(max_length=16, choices=Provider), default=list)
-    # See `routes.py`.
+    # See `thread/used_addresses.py`.
     routes = models.JSONField(default=list)
 
     class Meta:
@@ -169,7 +169,7 @@ class Conversation(TenantModel):
         return self.state == State.OPEN and not self.ai_paused and not self.lead.blocked
 
 
-class Spell(TenantModel):
+class Case(TenantModel):
     """A stretch of a thread, from the contact's first message until it is resolved. Reports count these."""
 
     first_message = models.OneToOneField(Item, primary_key=True, on_delete=models.CASCADE, related_name="+")
@@ -187,6 +187,8 @@ class Spell(TenantModel):
     rating = models.PositiveSmallIntegerField(null=True)
 
     class Meta:
+        # The table and its indexes keep the names that they were released with.
+        db_table = "conversations_spell"
         indexes = [
             models.Index(fields=["organization", "opened_at"], name="spell_by_time"),
             models.Index(fields=["conversation", "opened_at"], name="spell_by_thread"),

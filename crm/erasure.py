@@ -73,7 +73,7 @@ def recall_person(lead: Lead) -> Person:
     )
 
 
-def lock_acquaintances(organization_id: str, person: Person) -> list[Lead]:
+def lock_related_leads(organization_id: str, person: Person) -> list[Lead]:
     """The live leads whose records may name the person: through a merge undone, a split or a claim."""
     found = set(_claims_on(organization_id, person).values_list("lead_id", flat=True))
     reached, frontier = set(person.lead_ids), set(person.lead_ids)
@@ -88,7 +88,7 @@ def lock_acquaintances(organization_id: str, person: Person) -> list[Lead]:
     return list(Lead.objects.filter(pk__in=live).order_by("id").select_for_update(no_key=True))
 
 
-def scrub_acquaintance(lead: Lead, person: Person) -> Snapshot:
+def scrub_related_lead(lead: Lead, person: Person) -> Snapshot:
     """Returns the state that it is left in."""
     family = family_of(lead.pk)
     _claims_on(lead.organization_id, person).filter(lead=lead).delete()

@@ -17,7 +17,7 @@ Reason = MergeSuggestion.Reason
 
 
 @dataclass(frozen=True)
-class Told:
+class HistoryLine:
     entry: LeadHistory
     sentence: str
     # Empty when a message caused it.
@@ -29,12 +29,14 @@ class Told:
         return self.entry.action == Action.MERGED and merge is not None and merge.undone_at is None
 
 
-def tell_history(entries: Sequence[LeadHistory]) -> list[Told]:
+def tell_history(entries: Sequence[LeadHistory]) -> list[HistoryLine]:
     names = name_actors(entry.actor for entry in entries)
     stages: dict[str, str] = {}
     if any(entry.action == Action.EDITED for entry in entries):
         stages = dict(Stage.objects.filter(organization=entries[0].organization_id).values_list("id", "name"))
-    return [Told(entry, _describe(entry, stages), names.get(entry.actor["id"], "")) for entry in entries]
+    return [
+        HistoryLine(entry, _describe(entry, stages), names.get(entry.actor["id"], "")) for entry in entries
+    ]
 
 
 def label_of(state: Snapshot) -> str:

@@ -69,7 +69,7 @@ def delete_pipeline(organization: Organization, pipeline_id: str) -> None:
     pipeline = access(Pipeline.objects.all(), organization, pipeline_id)
     if pipeline.is_default:
         raise Conflict(_("Make another pipeline the default first."), code="in_use")
-    _delete_stages(list(pipeline.stages.all()), heir=first_stage(organization, None))
+    _delete_stages(list(pipeline.stages.all()), new_lead=first_stage(organization, None))
     pipeline.delete()
 
 
@@ -87,15 +87,15 @@ def _set_stages(pipeline: Pipeline, wanted: Sequence[dict[str, Any]]) -> None:
         stage.name, stage.order = each["name"], order
         stage.save()
         kept.append(stage)
-    _delete_stages(list(unused.values()), heir=kept[0])
+    _delete_stages(list(unused.values()), new_lead=kept[0])
 
 
-def _delete_stages(stages: list[Stage], *, heir: Stage) -> None:
+def _delete_stages(stages: list[Stage], *, new_lead: Stage) -> None:
     for stage in stages:
         Stage.objects.select_for_update().get(pk=stage.pk)  # Waits for whoever is putting a lead there.
         leads = Lead.objects.filter(stage=stage)
         if leads.filter(merged_into=None).exists():
             problem = _("“%(stage)s” still has contacts. Move them first, or rename it.")
             raise Conflict(problem % {"stage": stage.name}, code="in_use")
-        leads.update(stage=heir)
+        leads.update(stage=new_lead)
         stage.delete()

@@ -14,7 +14,7 @@ from core.errors import Invalid
 from crm.fields import Fields, attribute_fields
 from crm.history_text import describe_suggestion
 from crm.identifiers import Identifier, IdentifierType, read_typed
-from crm.merging.suggestions import Suggested
+from crm.merging.suggestions import SuggestionPair
 from crm.models import LeadHistory, MergeSuggestion, Pipeline, Stage
 from crm.pipelines import first_stage
 
@@ -139,8 +139,8 @@ class SuggestionSerializer(serializers.Serializer):
     createdAt = Time(source="suggestion.created_at")
 
     @extend_schema_field(LeadSummarySerializer(many=True))
-    def get_leads(self, suggested: Suggested) -> Any:
+    def get_leads(self, suggested: SuggestionPair) -> Any:
         return LeadSummarySerializer([suggested.older, suggested.newer], many=True).data
 
-    def get_summary(self, suggested: Suggested) -> str:
+    def get_summary(self, suggested: SuggestionPair) -> str:
         return describe_suggestion(suggested.suggestion)

@@ -27,7 +27,7 @@ from conversations.actions.replies import write_reply
 from conversations.actions.tool_calls import record_tool_item
 from conversations.contacts.editing import edit_contact
 from conversations.inbound.ingest import Ingested
-from conversations.models import Conversation, SavedReply, Spell
+from conversations.models import Case, Conversation, SavedReply
 from conversations.outbound.drafts import Draft
 from conversations.thread.summary import recompute_summary
 from core.db import fulltext
@@ -182,7 +182,7 @@ class Seeder:
         thread = Conversation.objects.get(pk=said.conversation_id or "")
         yield thread.pk
         thread.items.filter(position__gte=self.now).update(position=moment, created_at=moment)
-        Spell.objects.filter(conversation=thread, resolved_at__gte=self.now).update(resolved_at=moment)
+        Case.objects.filter(conversation=thread, resolved_at__gte=self.now).update(resolved_at=moment)
         thread.refresh_from_db()
         recompute_summary(thread)
         thread.save()
@@ -212,7 +212,7 @@ class Seeder:
             mark_read(self.organization, said.conversation_id or "")
         if speaker == "team":
             Item.objects.filter(pk=said.message_id or "").update(user=operator)
-            Spell.objects.filter(conversation=said.conversation_id, operator=None).update(operator=operator)
+            Case.objects.filter(conversation=said.conversation_id, operator=None).update(operator=operator)
         return said
 
     def tell_of_marina(self) -> None:

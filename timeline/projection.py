@@ -52,7 +52,7 @@ class Audience:
 
 TEAM = Audience("team")
 # A visitor under the strictest policy: for what leaves through a provider.
-STRANGER = Audience("visitor", is_recipient=True)
+OUTSIDE_RECIPIENT = Audience("visitor", is_recipient=True)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from conversations.inbound.ingest import ingest_message
 from conversations.selectors.items import page_backward
 from conversations.selectors.serializers import serialize_items
 from conversations.thread.edit import CONTACT, EventLog, save_change
-from conversations.thread.locks import lock_item, lock_thread
+from conversations.thread.locks import lock_item, lock_or_create_conversation
 from core import limits
 from core.db.transactions import restartable
 from core.errors import Conflict
@@ -88,7 +88,7 @@ def introduce(channel: Channel, visitor: Visitor) -> None:
     resolution = identify(channel.organization, visitor.identifiers, cause, name=visitor.name)
     if resolution and resolution.changes:
         announce(resolution.changes)
-        log = EventLog(lock_thread(resolution.lead, channel.agent_id), CONTACT)
+        log = EventLog(lock_or_create_conversation(resolution.lead, channel.agent_id), CONTACT)
         log.note(EventType.VISITOR_IDENTIFIED)
         log.commit()
 

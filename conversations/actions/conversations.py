@@ -16,7 +16,7 @@ from conversations.contacts.editing import apply_edits
 from conversations.models import Conversation, Pause, State
 from conversations.thread import ai_pause
 from conversations.thread.edit import SYSTEM, EventLog, party_of
-from conversations.thread.locks import lock_conversation, lock_threads
+from conversations.thread.locks import lock_conversation, lock_conversations_of
 from conversations.thread.state import (
     request_person,
     set_assignee,
@@ -25,7 +25,7 @@ from conversations.thread.state import (
     set_state,
     set_tags,
 )
-from conversations.thread.tags import spell_tags
+from conversations.thread.tags import get_or_create_tags
 from core.db.transactions import StartOver, restartable
 from core.errors import Forbidden, Invalid, NotFound
 from crm.editing import edit_fields
@@ -52,7 +52,10 @@ def update_conversation(caller: Caller, conversation_id: str, changes: dict[str,
         if changes.keys() & {"tags", "addTags", "removeTags"}:
             dropped = {name.lower() for name in changes.get("removeTags", [])}
             names = [*changes.get("tags", log.conversation.tags), *changes.get("addTags", [])]
-            set_tags(log, spell_tags(caller.organization.pk, (x for x in names if x.lower() not in dropped)))
+            set_tags(
+                log,
+                get_or_create_tags(caller.organization.pk, (x for x in names if x.lower() not in dropped)),
+            )
         if changes.keys() & {"state", "snoozedUntil"}:
             if caller.agent_id:  # Resolving would also end its own pause.
                 ai_pause.refuse_if_paused(log.conversation)
@@ -173,7 +176,7 @@ def _change_pause(caller: Caller, log: EventLog, changes: dict[str, Any]) -> Non
 def _set_blocked(caller: Caller, conversation_id: str, blocked: bool) -> None:
     """The contact is blocked, so each of their threads is told."""
     [lead] = lock_leads(access_conversation(caller.organization, conversation_id).lead_id)
-    threads = lock_threads(lead.pk)
+    threads = lock_conversations_of(lead.pk)
     if access_conversation(caller.organization, conversation_id) not in threads:
         raise StartOver
     if edit_fields(lead, {"blocked": blocked}, Cause(caller.actor)):

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 from accounts.callers import Caller, access
 from conversations.contacts.editing import create_contact
 from conversations.inbound.orphans import adopt_orphan
-from conversations.thread.locks import lock_thread
+from conversations.thread.locks import lock_or_create_conversation
 from core.db.transactions import restartable
 from core.errors import Conflict
 from crm.fields import Fields
@@ -24,7 +24,7 @@ def bind_orphan(caller: Caller, message_id: str, lead_id: str) -> Item:
         return message
     if message.conversation or not message.channel:
         raise Conflict(_("This message is already in another contact's thread."), code="already_bound")
-    return adopt_orphan(message.pk, lock_thread(lead, message.channel.agent_id), None, [])
+    return adopt_orphan(message.pk, lock_or_create_conversation(lead, message.channel.agent_id), None, [])
 
 
 @restartable

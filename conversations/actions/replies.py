@@ -14,15 +14,15 @@ from conversations import signals
 from conversations.access import check_agent
 from conversations.contacts.identify import identification_items, identify
 from conversations.models import Conversation
-from conversations.outbound.drafts import Draft, check_fits, choose_route, complete_quote, message_in
+from conversations.outbound.drafts import Draft, check_fits, choose_target, complete_quote, message_in
 from conversations.outbound.mail_headers import mail_parts
 from conversations.outbound.mentions import find_mentions
 from conversations.outbound.outbox import queue_reply
-from conversations.outbound.reply_targets import open_routes, route_on
+from conversations.outbound.reply_targets import reply_targets, target_on
 from conversations.thread.ai_pause import refuse_if_paused
 from conversations.thread.edit import EventLog, add_items, party_of, save_change
-from conversations.thread.locks import lock_conversation, lock_item, lock_thread
-from conversations.thread.state import claim, react_to_reply
+from conversations.thread.locks import lock_conversation, lock_item, lock_or_create_conversation
+from conversations.thread.state import claim, on_reply
 from core.db.transactions import restartable
 from core.errors import Conflict, Forbidden, Invalid
 from core.hashing import digest
@@ -61,7 +61,7 @@ def write_reply(
         refuse_if_paused(conversation)
     parts = draft.parts
     if item.is_public_message:
-        route = choose_route(caller, conversation, draft)
+        route = choose_target(caller, conversation, draft)
         item.channel, item.provider, item.through = route.channel, route.channel.provider, route.to
         item.delivery_status = DeliveryStatus.PENDING
         if item.provider == Provider.EMAIL:
@@ -98,7 +98,7 @@ def write_reply(
     if item.is_public_message:
         if caller.user:
             claim(log, caller.user)
-        react_to_reply(log, item)
+        on_reply(log, item)
     log.commit(item)
     files.save_attachments(item, attachments)
     Mention.objects.bulk_create(
@@ -131,9 +131,9 @@ def start_conversation(
     resolution = identify(organization, [address], Cause(caller.actor), name=name)
     if resolution is None:
         raise Invalid(_("This address is the business's own, or on its block list."), field="to")
-    conversation = lock_thread(resolution.lead, channel.agent_id)
+    conversation = lock_or_create_conversation(resolution.lead, channel.agent_id)
     add_items(conversation, *identification_items(resolution.changes, timezone.now()))
-    used = (route.to for route in open_routes(conversation, [channel]) if route.to.key == address.key)
+    used = (route.to for route in reply_targets(conversation, [channel]) if route.to.key == address.key)
     draft = replace(draft, channel_id=channel.pk, to=next(used, address))
     return write_reply(caller, conversation.pk, draft, request_key=request_key)
 
@@ -152,7 +152,7 @@ def retry_reply(caller: Caller, message_id: str, *, translate: bool = True) -> I
         refuse_if_paused(item.conversation)
     if not translate:
         item.translate_to = ""
-    route_on(item.conversation, item.channel, item.through)
+    target_on(item.conversation, item.channel, item.through)
     queue_reply(item, follows_unknown=item.delivery_status == DeliveryStatus.UNKNOWN)
     item.delivery_status, item.failure_reason, item.external_id = DeliveryStatus.PENDING, "", ""
     save_change(item)

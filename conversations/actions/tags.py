@@ -6,8 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from conversations.models import Conversation, Spell, Tag
-from conversations.thread.tags import spell_tags, tagged
+from conversations.models import Case, Conversation, Tag
+from conversations.thread.tags import get_or_create_tags, tagged
 from core.jobs.queueing import enqueue
 from core.live import hints
 
@@ -17,7 +17,7 @@ def replace_tag(tag: Tag, name: str | None) -> None:
     """Renames it, joins it to the tag that has that name or, with None, deletes it. The worker changes the threads."""
     old = tag.name
     tag.delete()
-    new = spell_tags(tag.organization_id, [name])[0] if name else None
+    new = get_or_create_tags(tag.organization_id, [name])[0] if name else None
     if new != old:
         enqueue(
             "retag", lock=f"tags:{tag.organization_id}", organization_id=tag.organization_id, old=old, new=new
@@ -25,7 +25,7 @@ def replace_tag(tag: Tag, name: str | None) -> None:
 
 
 def retag(organization_id: str, old: str, new: str | None) -> None:
-    tables: list[QuerySet[Any]] = [Conversation.objects.all(), Spell.objects.all()]
+    tables: list[QuerySet[Any]] = [Conversation.objects.all(), Case.objects.all()]
     for table in tables:
         rows = table.filter(tagged([old]), organization=organization_id)
         changed = RawSQL("array_remove(array_replace(array_remove(tags, %s), %s, %s), NULL)", [new, old, new])

@@ -92,7 +92,7 @@ class Importer:
         if not resolution.created:
             changes = changes + edit_fields(
                 resolution.lead,
-                _as_spelt(contact.fields, resolution.lead),
+                _match_attribute_names(contact.fields, resolution.lead),
                 cause,
                 only_empty=not self.overwrite,
             )
@@ -102,7 +102,7 @@ class Importer:
         return "created" if resolution.created else "updated" if changes else "unchanged"
 
 
-def _as_spelt(fields: Fields, lead: Lead) -> Fields:
+def _match_attribute_names(fields: Fields, lead: Lead) -> Fields:
     """A column "CITY" means the attribute "City" that the lead already has."""
     spellings = {name.casefold(): name for name in attribute_fields(lead.attributes)}
     return {spellings.get(name.casefold(), name): value for name, value in fields.items()}

@@ -13,12 +13,12 @@ from conversations.access import access_conversation
 from conversations.contacts.csv_import_jobs import drop_previews
 from conversations.models import Conversation, Erasure, HeldUpdate, Tombstone
 from conversations.thread.edit import save_change
-from conversations.thread.locks import lock_item, lock_threads
+from conversations.thread.locks import lock_conversations_of, lock_item
 from core.db.transactions import restartable
 from core.encryption import keyed_hashes
 from core.hashing import digest
 from core.live import hints
-from crm.erasure import Person, delete_leads, lock_acquaintances, recall_person, scrub_acquaintance
+from crm.erasure import Person, delete_leads, lock_related_leads, recall_person, scrub_related_lead
 from crm.history import Snapshot
 from crm.identifiers import Identifier, IdentifierType
 from crm.leads import access_lead, lock_with_identifiers
@@ -32,14 +32,14 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
     organization = caller.organization
     [lead] = lock_with_identifiers(access_lead(organization, lead_id))
     person = recall_person(lead)
-    acquaintances = lock_acquaintances(organization.pk, person)
-    threads = _with_folded(lock_threads(lead.pk))
+    related_leads = lock_related_leads(organization.pk, person)
+    threads = _with_folded(lock_conversations_of(lead.pk))
     items = Item.objects.filter(conversation__in=threads)
     erasure = _record(caller, lead.pk, items, person.identifiers)
 
-    for other in acquaintances:
-        state = scrub_acquaintance(other, person)
-        for thread in lock_threads(other.pk):
+    for other in related_leads:
+        state = scrub_related_lead(other, person)
+        for thread in lock_conversations_of(other.pk):
             _scrub_identifications(thread, person, state)
             _drop_quotes(thread, items)
     drop_previews(organization.pk)

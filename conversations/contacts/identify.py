@@ -8,9 +8,9 @@ from django.utils import timezone
 from accounts.callers import Actor
 from accounts.models import Organization
 from channels_app.models import Channel
-from conversations.contacts.move_threads import fold_threads
+from conversations.contacts.move_threads import merge_threads
 from conversations.thread.edit import add_items
-from conversations.thread.locks import lock_threads
+from conversations.thread.locks import lock_conversations_of
 from core.db.transactions import restartable
 from crm.fields import Fields
 from crm.history import Cause
@@ -42,7 +42,7 @@ def identify(
         fields=fields,
     )
     for merge in resolution.merges if resolution else []:
-        fold_threads(merge)
+        merge_threads(merge)
     return resolution
 
 
@@ -71,7 +71,7 @@ def identification_items(changes: Sequence[LeadHistory], position: datetime) -> 
 
 def announce(changes: Sequence[LeadHistory]) -> None:
     """Tells every thread of the leads about changes that no message brought."""
-    for thread in lock_threads(*{change.lead_id for change in changes}) if changes else []:
+    for thread in lock_conversations_of(*{change.lead_id for change in changes}) if changes else []:
         own = [change for change in changes if change.lead_id == thread.lead_id]
         thread.version += 1  # Even with no item, so that open pages redraw the contact.
         add_items(thread, *identification_items(own, timezone.now()))

@@ -18,7 +18,7 @@ _LISTS = ("tags", "participants")
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
-def combine_standing(survivor: Conversation, other: Conversation) -> dict[str, list[Any]]:
+def merge_state(survivor: Conversation, other: Conversation) -> dict[str, list[Any]]:
     """Whichever asks for more attention, or more restraint of the AI, counts. Returns what changed."""
     before, both = _values(survivor), (survivor, other)
     awake = min(both, key=lambda each: (State.values.index(each.state), each.snoozed_until or _NEVER))
@@ -33,7 +33,7 @@ def combine_standing(survivor: Conversation, other: Conversation) -> dict[str, l
     return {name: [before[name], after] for name, after in _values(survivor).items()}
 
 
-def restore_standing(survivor: Conversation, changes: dict[str, list[Any]]) -> None:
+def restore_state(survivor: Conversation, changes: dict[str, list[Any]]) -> None:
     """Except for what has been changed again since."""
     now = _values(survivor)
     for group in _GROUPS:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from accounts.callers import Caller, access
 from accounts.models import Organization
 from conversations.contacts.identify import announce
-from conversations.contacts.move_threads import fold_threads, unfold_threads
+from conversations.contacts.move_threads import merge_threads, unmerge_threads
 from conversations.models import Conversation
 from core.db.transactions import restartable
 from core.errors import Conflict, Invalid
@@ -96,7 +96,7 @@ def merge_contacts(caller: Caller, winner_id: str, loser_id: str, keep: Mapping[
         winner=winner, loser=loser, cause=Cause(caller.actor, evidence), from_loser=from_loser
     )
     assert change.merge is not None
-    fold_threads(change.merge)
+    merge_threads(change.merge)
     announce([change])
     return change.merge
 
@@ -105,7 +105,7 @@ def merge_contacts(caller: Caller, winner_id: str, loser_id: str, keep: Mapping[
 def undo_merge(caller: Caller, merge_id: str) -> LeadMerge:
     merge = access(LeadMerge.objects.all(), caller.organization, merge_id)
     of_winner, of_loser = undo.undo_merge(merge, Cause(caller.actor))
-    unfold_threads(merge, of_loser.lead)
+    unmerge_threads(merge, of_loser.lead)
     announce([of_winner, of_loser])
     return merge
 

@@ -8,20 +8,20 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from conversations import signals
-from conversations.contacts.merge_state import combine_standing, restore_standing, wake_quietly
+from conversations.contacts.merge_state import merge_state, restore_state, wake_quietly
 from conversations.models import Conversation, MovedItem, ThreadMove
 from conversations.thread import cases
-from conversations.thread.locks import lock_thread, lock_threads
+from conversations.thread.locks import lock_conversations_of, lock_or_create_conversation
 from conversations.thread.summary import advance_last_message, recompute_summary
-from conversations.thread.used_addresses import combine_routes
+from conversations.thread.used_addresses import combine_addresses
 from crm.identifiers import Identifier
 from crm.models import ContactIdentifier, Lead, LeadMerge
 from timeline.models import UNREAD, Item, ItemType, Mention, came_through
 
 
-def fold_threads(merge: LeadMerge) -> None:
+def merge_threads(merge: LeadMerge) -> None:
     """Gives the loser's threads to the winner. Two with the same agent become one."""
-    threads = lock_threads(merge.winner_id, merge.loser_id)
+    threads = lock_conversations_of(merge.winner_id, merge.loser_id)
     winners = {thread.agent_id: thread for thread in threads if thread.lead_id == merge.winner_id}
     losers = [thread for thread in threads if thread.lead_id == merge.loser_id]
     through_loser = came_through(
@@ -32,17 +32,17 @@ def fold_threads(merge: LeadMerge) -> None:
         _record(merge, thread, thread.items.filter(through_loser), was_losers=False)
     for thread in losers:
         survivor = winners.get(thread.agent_id)
-        changes = combine_standing(survivor, thread) if survivor else {}
+        changes = merge_state(survivor, thread) if survivor else {}
         _record(merge, thread, thread.items.all(), was_losers=True, into=survivor, changes=changes)
         if survivor:
-            _fold(thread, survivor)
+            _join(thread, survivor)
         else:
             thread.lead_id = merge.winner_id
         thread.save()
     signals.lead_merged.send(None, merge=merge)
 
 
-def unfold_threads(merge: LeadMerge, loser: Lead) -> None:
+def unmerge_threads(merge: LeadMerge, loser: Lead) -> None:
     """What was there goes back, later messages follow their identifier, and the rest stays with the winner."""
     moves = ThreadMove.objects.filter(merge=merge)
     stood = {move.conversation_id: move for move in moves}
@@ -53,18 +53,22 @@ def unfold_threads(merge: LeadMerge, loser: Lead) -> None:
     )
     own = (row.as_identifier() for row in ContactIdentifier.objects.filter(lead=loser, claimed=False))
     leaving = Q(pk__in=was_losers) | (came_through(own) & ~Q(pk__in=was_winners))
-    for thread in lock_threads(merge.winner_id):
+    for thread in lock_conversations_of(merge.winner_id):
         move = stood.get(thread.pk)
         if move and move.was_losers:
             staying = _words(thread).exclude(leaving).exists()
             _hand_over(thread, loser)
             if staying:
-                _carry(thread, lock_thread(merge.winner, thread.agent_id), thread.items.exclude(leaving))
+                _carry(
+                    thread,
+                    lock_or_create_conversation(merge.winner, thread.agent_id),
+                    thread.items.exclude(leaving),
+                )
         elif thread.pk in folded and thread.items.filter(leaving).exists():
             revived = Conversation.objects.select_for_update(no_key=True).get(
                 pk=folded[thread.pk].conversation_id
             )
-            restore_standing(thread, folded[thread.pk].changes)
+            restore_state(thread, folded[thread.pk].changes)
             if thread.items.filter(leaving, UNREAD).exclude(pk__in=was_losers).exists():
                 wake_quietly(revived)
             revived.merged_into, revived.lead = None, loser
@@ -74,16 +78,18 @@ def unfold_threads(merge: LeadMerge, loser: Lead) -> None:
     moves.delete()
 
 
-def split_threads(lead: Lead, heir: Lead, identifiers: Sequence[Identifier], since: datetime | None) -> None:
-    """Messages through the identifiers go to the heir. Those from before `since` stay, but cannot be answered."""
+def split_threads(
+    lead: Lead, new_lead: Lead, identifiers: Sequence[Identifier], since: datetime | None
+) -> None:
+    """Messages through the identifiers go to the new_lead. Those from before `since` stay, but cannot be answered."""
     leaving = came_through(identifiers) & (Q(position__gte=since) if since else Q())
-    for thread in lock_threads(lead.pk):
-        _divide(thread, heir, leaving)
+    for thread in lock_conversations_of(lead.pk):
+        _divide(thread, new_lead, leaving)
     withdraw_addresses(lead, identifiers)
 
 
 def withdraw_addresses(lead: Lead, identifiers: Sequence[Identifier]) -> None:
-    for thread in lock_threads(lead.pk):
+    for thread in lock_conversations_of(lead.pk):
         if thread.items.filter(came_through(identifiers)).update(address_withdrawn=True):
             recompute_summary(thread)
             thread.save()
@@ -98,24 +104,24 @@ def _record(merge: LeadMerge, thread: Conversation, items: QuerySet[Item], **fac
     )
 
 
-def _fold(thread: Conversation, survivor: Conversation) -> None:
+def _join(thread: Conversation, survivor: Conversation) -> None:
     _move(thread, survivor, thread.items.all())
     cases.join(thread, survivor)
     thread.merged_into = survivor
     survivor.providers = list(dict.fromkeys(survivor.providers + thread.providers))
-    survivor.routes = combine_routes(survivor.routes + thread.routes)
+    survivor.routes = combine_addresses(survivor.routes + thread.routes)
     if thread.last_message_id:
         advance_last_message(survivor, (thread.last_message_at, thread.last_provider, thread.last_message_id))
     survivor.save()
 
 
-def _divide(thread: Conversation, heir: Lead, leaving: Q) -> None:
+def _divide(thread: Conversation, new_lead: Lead, leaving: Q) -> None:
     if not thread.items.filter(leaving).exists():
         return
     if _words(thread).exclude(leaving).exists():
-        _carry(thread, lock_thread(heir, thread.agent_id), thread.items.filter(leaving))
+        _carry(thread, lock_or_create_conversation(new_lead, thread.agent_id), thread.items.filter(leaving))
     else:
-        _hand_over(thread, heir)
+        _hand_over(thread, new_lead)
 
 
 def _words(thread: Conversation) -> QuerySet[Item]:

@@ -12,7 +12,7 @@ from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Aliases, CanonicalMessage, ConnectionChange, Event, MessageUpdate
 from channels_app.journal import settle_delivery
 from channels_app.models import Channel, Delivery
-from channels_app.scrubbing import Subjects, mentions_of, scrub_delivery
+from channels_app.scrubbing import Subjects, scrub_delivery, subject_hashes_of
 from conversations.contacts.identify import link_aliases
 from conversations.contacts.tombstones import is_erased_history
 from conversations.inbound.ingest import ingest_message
@@ -31,11 +31,11 @@ def process_delivery(delivery: Delivery, *, most_events: int | None = None) -> N
     """Safe to repeat. With more than `most_events` in it, the delivery is left to the worker."""
     channel, body = delivery.channel, bytes(delivery.body)
     try:
-        delivery.mentions = mentions_of(channel, body, [])
+        delivery.subject_hashes = subject_hashes_of(channel, body, [])
         events = ADAPTERS[channel.provider].to_canonical(
             body, channel.pk, channel.public_config | delivery.facts
         )
-        delivery.mentions = mentions_of(channel, body, events)
+        delivery.subject_hashes = subject_hashes_of(channel, body, events)
     except Invalid as error:
         settle_delivery(delivery, Delivery.State.IGNORED, error.message)
     except Exception as error:

@@ -15,9 +15,9 @@ from conversations.inbound.orphans import adopt_orphan
 from conversations.models import Conversation
 from conversations.outbound.echoes import find_echoed_reply
 from conversations.outbound.receipts import record_sent
-from conversations.thread.locks import lock_thread
+from conversations.thread.locks import lock_or_create_conversation
 from conversations.thread.provider_ids import KeyState, apply_held_updates, lock_key, record_origin
-from conversations.thread.state import react_to_message
+from conversations.thread.state import on_message
 from core import limits
 from core.db.transactions import StartOver, restartable
 from core.jobs.queueing import enqueue
@@ -70,7 +70,7 @@ def ingest_message(
         name=message.contact_name,
         pipeline_id=pipeline_id,
     )
-    conversation = lock_thread(resolution.lead, channel.agent_id) if resolution else None
+    conversation = lock_or_create_conversation(resolution.lead, channel.agent_id) if resolution else None
     if state.item_id:
         if resolution and conversation:
             adopt_orphan(state.item_id, conversation, resolution.through, resolution.changes)
@@ -86,7 +86,7 @@ def ingest_message(
     if resolution and conversation:
         item.through = resolution.through
         _note_visitor(item, message, channel)
-        log = react_to_message(conversation, item, by_provider=delivery is not None)
+        log = on_message(conversation, item, by_provider=delivery is not None)
         log.commit(*identification_items(resolution.changes, item.position), item)
     else:
         item.save()

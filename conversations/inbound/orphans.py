@@ -4,7 +4,7 @@ from conversations import signals
 from conversations.contacts.identify import identification_items
 from conversations.models import Conversation
 from conversations.thread.edit import enter
-from conversations.thread.state import react_to_message
+from conversations.thread.state import on_message
 from core.db.transactions import StartOver
 from crm.identifiers import Identifier
 from crm.models import LeadHistory
@@ -19,7 +19,7 @@ def adopt_orphan(
         raise StartOver
     if through:
         item.through = through
-    log = react_to_message(conversation, item, by_provider=False)
+    log = on_message(conversation, item, by_provider=False)
     enter(conversation, item)
     item.save(
         update_fields=[

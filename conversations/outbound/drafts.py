@@ -8,13 +8,13 @@ from accounts.callers import Caller, access
 from channels_app.models import Channel
 from conversations.models import Conversation
 from conversations.outbound.provider_message import text_to_send
-from conversations.outbound.reply_targets import Route, route_on
+from conversations.outbound.reply_targets import ReplyTarget, target_on
 from core.errors import Conflict, Invalid
 from crm.identifiers import Identifier
 from timeline.models import Attachment, Item, Message, Visibility
 from timeline.parts import FILE_TYPES, Part
 from timeline.previews import preview
-from timeline.projection import STRANGER
+from timeline.projection import OUTSIDE_RECIPIENT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +25,7 @@ class Draft:
     author_type: str | None = None
     in_reply_to: str | None = None
     channel_id: str | None = None
-    # With `channel_id`: one of the thread's `open_routes`.
+    # With `channel_id`: one of the thread's `reply_targets`.
     to: Identifier | None = None
     # None leaves it to the organization's settings.
     translate: bool | None = None
@@ -35,7 +35,7 @@ class Draft:
     forward_to: str = ""
 
 
-def choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Route:
+def choose_target(caller: Caller, conversation: Conversation, draft: Draft) -> ReplyTarget:
     channel, to = None, draft.to
     if draft.channel_id:
         channel = access(Channel.objects.all(), caller.organization, draft.channel_id, field="channelId")
@@ -54,10 +54,10 @@ def choose_route(caller: Caller, conversation: Conversation, draft: Draft) -> Ro
         channel, to = last.channel, None if last.address_withdrawn else last.through
     if channel is None:
         raise Conflict(_("This conversation has used no channel yet."), field="channelId", code="no_route")
-    return route_on(conversation, channel, to)
+    return target_on(conversation, channel, to)
 
 
-def check_fits(route: Route, item: Item, attachments: list[Attachment]) -> None:
+def check_fits(route: ReplyTarget, item: Item, attachments: list[Attachment]) -> None:
     limits, is_template = route.capabilities, any(part["type"] == "template" for part in item.parts)
     if is_template and (attachments or not limits.has_window):
         raise Invalid(_("A template goes alone, and only by WhatsApp Cloud or Twilio."), field="template")
@@ -90,7 +90,7 @@ def complete_quote(caller: Caller, conversation: Conversation, reply: Item, part
     quoted = message_in(caller, conversation, part["messageId"], f"parts.{index}.messageId")
     if reply.is_public_message and (quoted.channel_id, quoted.address) != (reply.channel_id, reply.address):
         return {"type": "reply-to", "messageId": quoted.pk}  # Its words must not travel to another address.
-    return {**part, "text": preview(quoted, STRANGER)}
+    return {**part, "text": preview(quoted, OUTSIDE_RECIPIENT)}
 
 
 def message_in(caller: Caller, conversation: Conversation, message_id: str, field: str) -> Message:

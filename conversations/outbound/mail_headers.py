@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from channels_app.adapters.mail.payloads import own_message_id
 from channels_app.canonical import Direction
 from conversations.models import Conversation
-from conversations.outbound.reply_targets import Route
+from conversations.outbound.reply_targets import ReplyTarget
 from conversations.selectors.items import public_messages
 from core.errors import Invalid
 from timeline.models import THREAD_ORDER, Item, came_through
@@ -21,7 +21,7 @@ _MESSAGE_ID = re.compile(r"[!-;=?-~]{1,900}")
 
 def mail_parts(
     conversation: Conversation,
-    route: Route,
+    route: ReplyTarget,
     answered: Item | None,
     subject: str,
     cc: list[str],
@@ -59,7 +59,7 @@ def mail_parts(
     return [facts | {"subject": subject, "references": references[:1] + references[1:][-20:]}]
 
 
-def _last_mail(conversation: Conversation, route: Route) -> Item | None:
+def _last_mail(conversation: Conversation, route: ReplyTarget) -> Item | None:
     mails = public_messages(conversation).filter(
         came_through([route.to]), channel=route.channel, deleted_at=None
     )
@@ -69,7 +69,7 @@ def _last_mail(conversation: Conversation, route: Route) -> Item | None:
     return mails.order_by(*THREAD_ORDER).last()
 
 
-def _message_id(mail: Item, route: Route) -> str:
+def _message_id(mail: Item, route: ReplyTarget) -> str:
     if mail.direction == Direction.OUTBOUND and not mail.external_id:  # It is still in the outbox.
         return own_message_id(mail.pk, route.channel.pk, route.channel.address)
     return mail.fact("messageId") or (mail.external_id if "@" in mail.external_id else "")

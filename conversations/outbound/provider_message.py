@@ -7,13 +7,16 @@ from channels_app.models import Channel
 from crm.identifiers import Identifier
 from timeline.models import Item, Message
 from timeline.parts import FILE_TYPES, own_file_id
-from timeline.projection import STRANGER, project
+from timeline.projection import OUTSIDE_RECIPIENT, project
 from timeline.serving import signed_url
 
 
 def text_to_send(channel: Channel, reply: Item) -> str:
     """Its translation if it has one, with the operator's name or the signature."""
-    text, capabilities = project(reply, STRANGER).delivered_text, capabilities_of(channel, reply.through)
+    text, capabilities = (
+        project(reply, OUTSIDE_RECIPIENT).delivered_text,
+        capabilities_of(channel, reply.through),
+    )
     if text and capabilities and (name := _operator_name(channel, reply)):
         text = capabilities.name_prefix.format(name=name) + text
     if channel.provider == Provider.EMAIL and channel.signature:
@@ -45,7 +48,7 @@ def _operator_name(channel: Channel, reply: Item) -> str:
 def _read_files(reply: Item) -> tuple[File, ...]:
     stored = reply.attachments.in_bulk()
     found = []
-    for part in project(reply, STRANGER).parts_of(*FILE_TYPES):
+    for part in project(reply, OUTSIDE_RECIPIENT).parts_of(*FILE_TYPES):
         attachment = stored[own_file_id(part)]
         with attachment.file.open("rb") as stream:
             found.append(
@@ -55,14 +58,18 @@ def _read_files(reply: Item) -> tuple[File, ...]:
 
 
 def _find_quote(reply: Item) -> Quote | None:
-    ids = [part["messageId"] for part in project(reply, STRANGER).parts_of("reply-to") if "messageId" in part]
+    ids = [
+        part["messageId"]
+        for part in project(reply, OUTSIDE_RECIPIENT).parts_of("reply-to")
+        if "messageId" in part
+    ]
     # Only from the same chat: a quote must not carry words over to another address.
     same_chat = Message.objects.filter(
         channel=reply.channel_id, conversation=reply.conversation_id, address=reply.address
     )
     quoted = same_chat.filter(pk__in=ids).exclude(external_id="").first()
     return (
-        Quote(quoted.external_id, quoted.direction, project(quoted, STRANGER).delivered_text)
+        Quote(quoted.external_id, quoted.direction, project(quoted, OUTSIDE_RECIPIENT).delivered_text)
         if quoted
         else None
     )

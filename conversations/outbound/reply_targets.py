@@ -28,7 +28,7 @@ WINDOW = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Route:
+class ReplyTarget:
     channel: Channel
     to: Identifier
     capabilities: Capabilities
@@ -56,7 +56,7 @@ class Route:
         return f"{self.channel.pk} {route_key(self.to)}"
 
 
-def open_routes(conversation: Conversation, channels: list[Channel]) -> list[Route]:
+def reply_targets(conversation: Conversation, channels: list[Channel]) -> list[ReplyTarget]:
     """Those that can send, the last used first. The lead's identifiers should be prefetched."""
     by_id = {channel.pk: channel for channel in channels}
     wanted: list[tuple[Channel, Identifier | None]]
@@ -69,17 +69,17 @@ def open_routes(conversation: Conversation, channels: list[Channel]) -> list[Rou
     for channel in channels:
         capabilities = capabilities_of(channel)
         wanted += [(channel, each) for each in held if capabilities and capabilities.can_start]
-    routes: dict[str, Route] = {}
+    routes: dict[str, ReplyTarget] = {}
     for channel, used_address in wanted:
         try:
-            route = route_on(conversation, channel, used_address)
+            route = target_on(conversation, channel, used_address)
         except Conflict:
             continue
         routes.setdefault(route.token, route)
     return list(routes.values())
 
 
-def route_on(conversation: Conversation, channel: Channel, to: Identifier | None = None) -> Route:
+def target_on(conversation: Conversation, channel: Channel, to: Identifier | None = None) -> ReplyTarget:
     """Without `to`: the address last used on that channel, or else the lead's best confirmed one."""
     capabilities = capabilities_of(channel, to)
     if capabilities is None:
@@ -99,7 +99,7 @@ def route_on(conversation: Conversation, channel: Channel, to: Identifier | None
                 if x["address"].startswith(WHATSAPP) == address.address.startswith(WHATSAPP)
                 and (x["type"] != address.type or address_of(x).key == address.key)
             ]
-            return Route(
+            return ReplyTarget(
                 channel, address, capabilities, datetime.fromtimestamp(max(same), UTC) if any(same) else None
             )
     raise _no_route(_("This contact has no confirmed address for “%(channel)s”."), channel)

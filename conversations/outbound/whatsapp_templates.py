@@ -10,7 +10,7 @@ from accounts.callers import Caller, access
 from channels_app.models import Channel
 from channels_app.services import approved_templates
 from conversations.access import access_conversation
-from conversations.outbound.drafts import Draft, choose_route
+from conversations.outbound.drafts import Draft, choose_target
 from core.errors import Invalid, ProviderTrouble
 
 
@@ -26,7 +26,7 @@ def with_template(
 ) -> Draft:
     """Asks the provider for the template's words, so call it before any lock is held."""
     if conversation_id:
-        channel = choose_route(
+        channel = choose_target(
             caller, access_conversation(caller.organization, conversation_id), draft
         ).channel
     else:

@@ -1,4 +1,4 @@
-"""Figures about spells. A spell counts on the day it opened, in the organization's time zone."""
+"""Figures about cases. A case counts on the day it opened, in the organization's time zone."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from django.db.models import Count, DateField, F, FloatField, Func, Q
 from django.db.models.functions import Trunc
 
 from accounts.models import Organization
-from conversations.models import Spell
+from conversations.models import Case
 
 _AI_ALONE = Q(
     resolved_at__isnull=False, ai_answered_at__isnull=False, person_answered_at=None, handed_over=False
@@ -22,7 +22,7 @@ _AI_ALONE = Q(
 _MOST_DAYS_SHOWN = 93
 _WAITS = {"person_wait": "person_answered_at", "ai_wait": "ai_answered_at", "resolution": "resolved_at"}
 
-# The spells that share a period, channel, agent, operator and tags.
+# The cases that share a period, channel, agent, operator and tags.
 _Cell = dict[str, Any]
 
 
@@ -44,18 +44,18 @@ class Figures:
 
 
 class Report:
-    """Reads the spells once. A query for each grouping would sort them all each time."""
+    """Reads the cases once. A query for each grouping would sort them all each time."""
 
     def __init__(self, organization: Organization, first: date, last: date, **only: Any) -> None:
         self.first, self.last, zone = first, last, ZoneInfo(organization.time_zone)
         self.unit = "day" if (last - first).days < _MOST_DAYS_SHOWN else "month"
         start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
-        spells: Any = Spell.objects.filter(
+        cases: Any = Case.objects.filter(
             organization=organization, opened_at__gte=start, opened_at__lt=end, **only
         )
         period = Trunc("opened_at", self.unit, DateField(), tzinfo=zone)
         self.cells: list[_Cell] = list(
-            spells.values("provider", "agent", "operator", "tags", period=period).annotate(
+            cases.values("provider", "agent", "operator", "tags", period=period).annotate(
                 opened=Count("*"),
                 by_ai=Count("resolved_at", filter=_AI_ALONE),
                 stars=ArrayAgg("rating", filter=Q(rating__isnull=False), default=[]),
@@ -74,7 +74,7 @@ class Report:
         return {start: found.get(start, Figures()) for start in starts}
 
     def by_field(self, name: str) -> dict[Any, Figures]:
-        """The busiest first. A spell counts under each of its tags."""
+        """The busiest first. A case counts under each of its tags."""
         found = self._by(lambda cell: cell[name] if name == "tags" else [cell[name]])
         return dict(sorted(found.items(), key=lambda group: (-group[1].opened, str(group[0]))))
 

@@ -1,12 +1,12 @@
 """What the timeline says about waiting and answering, kept up as items enter a locked thread.
 
-A thread has one open spell at most, unless a merge has brought two together.
+A thread has one open case at most, unless a merge has brought two together.
 """
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from channels_app.canonical import AuthorType, Direction
-from conversations.models import Conversation, Spell, State
+from conversations.models import Case, Conversation, State
 from core.db.paging import walk
 from timeline.events import EventType
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item, ItemType
@@ -32,17 +32,17 @@ def note_rating(conversation: Conversation, item: Item) -> None:
 
 
 def join(thread: Conversation, survivor: Conversation) -> None:
-    Spell.objects.filter(conversation=thread).update(conversation=survivor)
-    survivor.in_spell |= thread.in_spell
+    Case.objects.filter(conversation=thread).update(conversation=survivor)
+    survivor.in_case |= thread.in_case
     survivor.ai_answered_last |= thread.ai_answered_last
     survivor.waiting_since = min(filter(None, [survivor.waiting_since, thread.waiting_since]), default=None)
     _stop_waiting(thread)
 
 
 def divide(source: Conversation, target: Conversation) -> None:
-    """After items have moved. A spell goes where its first message went."""
+    """After items have moved. A case goes where its first message went."""
     home = Subquery(Item.objects.filter(pk=OuterRef("first_message")).values("conversation"))
-    Spell.objects.filter(conversation=source).update(conversation=home)
+    Case.objects.filter(conversation=source).update(conversation=home)
     for thread in (source, target):
         _recall_waiting(thread)
 
@@ -51,9 +51,9 @@ def _begin_waiting(conversation: Conversation, message: Item) -> None:
     if conversation.state == State.SPAM or conversation.lead.blocked:
         return
     conversation.waiting_since = conversation.waiting_since or message.position
-    if not conversation.in_spell:
-        conversation.in_spell = True
-        Spell.objects.create(
+    if not conversation.in_case:
+        conversation.in_case = True
+        Case.objects.create(
             organization_id=conversation.organization_id,
             first_message_id=message.pk,
             conversation=conversation,
@@ -81,7 +81,7 @@ def _follow_event(conversation: Conversation, event: Item) -> None:
     elif kind == EventType.VISITOR_BLOCKED or (kind, after) == (EventType.STATUS_CHANGED, State.SPAM):
         _open(conversation).delete()
         _stop_waiting(conversation)
-    elif kind == EventType.REOPENED and not conversation.in_spell:
+    elif kind == EventType.REOPENED and not conversation.in_case:
         _latest(conversation).update(resolved_at=None)  # No message came, so it was not over after all.
         _recall_waiting(conversation)
     elif kind == EventType.PARTICIPANT_REQUESTED:
@@ -91,27 +91,27 @@ def _follow_event(conversation: Conversation, event: Item) -> None:
 
 
 def _stop_waiting(conversation: Conversation) -> None:
-    conversation.in_spell, conversation.waiting_since, conversation.ai_answered_last = False, None, False
+    conversation.in_case, conversation.waiting_since, conversation.ai_answered_last = False, None, False
 
 
 def _recall_waiting(conversation: Conversation) -> None:
     _stop_waiting(conversation)
-    spell = Spell.objects.filter(conversation=conversation, resolved_at=None).order_by("opened_at").first()
-    if spell is None:
+    case = Case.objects.filter(conversation=conversation, resolved_at=None).order_by("opened_at").first()
+    if case is None:
         return
-    messages = conversation.items.filter(PUBLIC_MESSAGE, position__gte=spell.opened_at).defer("search")
+    messages = conversation.items.filter(PUBLIC_MESSAGE, position__gte=case.opened_at).defer("search")
     reply = messages.filter(direction=Direction.OUTBOUND).order_by(*THREAD_ORDER).last()
     later = walk(messages, THREAD_ORDER, past=reply.sort_key if reply else None)
-    conversation.in_spell = True
+    conversation.in_case = True
     conversation.ai_answered_last = reply is not None and reply.author_type == AuthorType.AGENT
     conversation.waiting_since = next((each.position for each in later[:20] if each.calls_for_answer), None)
 
 
-def _open(conversation: Conversation) -> QuerySet[Spell]:
-    spells = Spell.objects.filter(conversation=conversation, resolved_at=None)
-    return spells if conversation.in_spell else spells.none()
+def _open(conversation: Conversation) -> QuerySet[Case]:
+    cases = Case.objects.filter(conversation=conversation, resolved_at=None)
+    return cases if conversation.in_case else cases.none()
 
 
-def _latest(conversation: Conversation) -> QuerySet[Spell]:
-    spells = Spell.objects.filter(conversation=conversation)
-    return spells.filter(pk__in=spells.order_by("-opened_at", "-pk").values("pk")[:1])
+def _latest(conversation: Conversation) -> QuerySet[Case]:
+    cases = Case.objects.filter(conversation=conversation)
+    return cases.filter(pk__in=cases.order_by("-opened_at", "-pk").values("pk")[:1])

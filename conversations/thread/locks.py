@@ -32,7 +32,7 @@ def lock_conversation(organization: Organization, conversation_id: str) -> Conve
     return conversation
 
 
-def lock_thread(lead: Lead, agent_id: str) -> Conversation:
+def lock_or_create_conversation(lead: Lead, agent_id: str) -> Conversation:
     """Makes it on first need. The caller holds the lead's lock, so nobody else can."""
     found = _locked_thread(lead.organization_id, lead.pk, agent_id)
     conversation = (
@@ -50,7 +50,7 @@ def _locked_thread(organization_id: str, lead_id: str, agent_id: str) -> QuerySe
     return threads.filter(organization=organization_id, lead=lead_id, agent=agent_id, merged_into=None)
 
 
-def lock_threads(*lead_ids: str) -> list[Conversation]:
+def lock_conversations_of(*lead_ids: str) -> list[Conversation]:
     hints = Conversation.objects.filter(lead__in=lead_ids, merged_into=None)
     return list(hints.order_by("id").select_for_update(no_key=True))
 

@@ -99,7 +99,7 @@ def set_participation(log: EventLog, user: User, *, joins: bool) -> None:
     log.note(EventType.PARTICIPANT_JOINED if joins else EventType.PARTICIPANT_LEFT, target=person(user))
 
 
-def react_to_message(conversation: Conversation, item: Item, *, by_provider: bool) -> EventLog:
+def on_message(conversation: Conversation, item: Item, *, by_provider: bool) -> EventLog:
     """For a message from outside that is about to enter. The caller commits the log."""
     inbound = item.direction == Direction.INBOUND
     log = EventLog(conversation, CONTACT if inbound else PHONE)
@@ -110,11 +110,11 @@ def react_to_message(conversation: Conversation, item: Item, *, by_provider: boo
             set_state(log, State.OPEN)
         signals.message_arriving.send(None, item=item, conversation=conversation)
     elif not inbound and not item.imported and (by_provider or item.author_type == AuthorType.OPERATOR):
-        react_to_reply(log, item)
+        on_reply(log, item)
     return log
 
 
-def react_to_reply(log: EventLog, reply: Item) -> None:
+def on_reply(log: EventLog, reply: Item) -> None:
     if reply.author_type == AuthorType.OPERATOR:
         log.conversation.needs_person = False
         ai_pause.pause_for_person(log)

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from conversations.models import Conversation
-from conversations.thread.used_addresses import remember_route
+from conversations.thread.used_addresses import remember_address
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
 
 
@@ -25,7 +25,7 @@ def recompute_summary(conversation: Conversation) -> None:
 def add_to_summary(conversation: Conversation, item: Item) -> None:
     advance_last_message(conversation, item.sort_key)
     conversation.providers = list(dict.fromkeys([*conversation.providers, item.provider]))
-    remember_route(conversation, item)
+    remember_address(conversation, item)
 
 
 def advance_last_message(conversation: Conversation, key: tuple[datetime, str, str]) -> None:

@@ -13,7 +13,7 @@ def known_tags(organization_id: str, names: Iterable[str]) -> dict[str, str]:
     return {tag.name.lower(): tag.name for tag in Tag.objects.filter(wanted, organization=organization_id)}
 
 
-def spell_tags(organization_id: str, names: Iterable[str]) -> list[str]:
+def get_or_create_tags(organization_id: str, names: Iterable[str]) -> list[str]:
     """Makes those that are new."""
     names = list(names)
     Tag.objects.bulk_create(

@@ -19,7 +19,7 @@ def route_key(to: Identifier) -> str:
     return to.key + " whatsapp" * to.address.startswith(WHATSAPP)
 
 
-def remember_route(conversation: Conversation, item: Item) -> None:
+def remember_address(conversation: Conversation, item: Item) -> None:
     if item.through and not item.address_withdrawn:
         used = {
             "channelId": item.channel_id,
@@ -32,7 +32,7 @@ def remember_route(conversation: Conversation, item: Item) -> None:
             if item.direction == Direction.INBOUND and item.external_id
             else 0,
         }
-        conversation.routes = combine_routes([used, *conversation.routes])
+        conversation.routes = combine_addresses([used, *conversation.routes])
 
 
 def address_to_visitor(item: Item, conversation: Conversation, cause: Item | None = None) -> None:
@@ -49,7 +49,7 @@ def address_to_visitor(item: Item, conversation: Conversation, cause: Item | Non
         item.channel_id, item.through = channel_id, address
 
 
-def combine_routes(routes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def combine_addresses(routes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     newest: dict[tuple[str, str], dict[str, Any]] = {}
     for route in sorted(routes, key=lambda route: route["order"], reverse=True):
         kept = newest.setdefault((route["channelId"], route_key(address_of(route))), dict(route))

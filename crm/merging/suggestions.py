@@ -23,7 +23,7 @@ _SHOWN_BESIDE_A_LEAD = 5
 
 
 @dataclass(frozen=True)
-class Suggested:
+class SuggestionPair:
     suggestion: MergeSuggestion
     older: Lead
     newer: Lead
@@ -55,13 +55,13 @@ def open_suggestions(organization_id: str) -> QuerySet[MergeSuggestion]:
     return MergeSuggestion.objects.filter(organization=organization_id, state=State.OPEN)
 
 
-def review_queue(organization: Organization, *, cursor: str, limit: int) -> Page[Suggested]:
+def review_queue(organization: Organization, *, cursor: str, limit: int) -> Page[SuggestionPair]:
     rows = _with_leads(open_suggestions(organization.pk))
     page = page_newest_first(rows, "created_at", cursor=cursor, limit=limit)
     return Page([_resolve(row) for row in page.items], page.next_cursor)
 
 
-def suggestions_about(lead: Lead) -> list[Suggested]:
+def suggestions_about(lead: Lead) -> list[SuggestionPair]:
     family = family_of(lead.pk)
     rows = open_suggestions(lead.organization_id).filter(Q(first__in=family) | Q(second__in=family))
     found = map(_resolve, _with_leads(rows).order_by("-id")[:_SHOWN_BESIDE_A_LEAD])
@@ -88,8 +88,8 @@ def _with_leads(rows: QuerySet[MergeSuggestion]) -> QuerySet[MergeSuggestion]:
     )
 
 
-def _resolve(row: MergeSuggestion) -> Suggested:
+def _resolve(row: MergeSuggestion) -> SuggestionPair:
     older, newer = sorted(
         map(survivor_of, [row.first, row.second]), key=lambda lead: (lead.created_at, lead.pk)
     )
-    return Suggested(row, older, newer)
+    return SuggestionPair(row, older, newer)

@@ -122,8 +122,8 @@ def split_page(request: MemberRequest, lead_id: str) -> HttpResponse:
     if not form["identifier"]:
         raise Invalid(_("Choose what belongs to the other person."), field="identifier")
     since = form["since"] and datetime.combine(form["since"], time(), timezone.get_current_timezone())
-    heir = split_contact(request.caller, lead.pk, form["identifier"], name=form["name"], since=since)
-    return go_to(request, contact_url(heir), _("Split off. This is the new contact."))
+    new_lead = split_contact(request.caller, lead.pk, form["identifier"], name=form["name"], since=since)
+    return go_to(request, contact_url(new_lead), _("Split off. This is the new contact."))
 
 
 @get_or_post

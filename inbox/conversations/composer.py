@@ -22,7 +22,7 @@ from conversations.actions.saved_replies import fill_in
 from conversations.api.messages import ReplySerializer, TemplateChoiceSerializer
 from conversations.models import Conversation, SavedReply
 from conversations.outbound.drafts import Draft
-from conversations.outbound.reply_targets import Route, open_routes
+from conversations.outbound.reply_targets import ReplyTarget, reply_targets
 from conversations.outbound.whatsapp_templates import with_template
 from conversations.thread.edit import party_of
 from core.api.fields import Choice, Id, MessageText, Text
@@ -163,13 +163,13 @@ def preview_translation(request: MemberRequest, conversation_id: str) -> HttpRes
     return JsonResponse(preview_reply(conversation, validated(ComposerForm, request.POST)["text"]))
 
 
-def _chosen_route(conversation: Conversation, token: str) -> Route:
+def _chosen_route(conversation: Conversation, token: str) -> ReplyTarget:
     route = next((each for each in _routes(conversation) if each.token == token), None)
     if route is None:
         raise Conflict(_("Choose a channel on which this contact can be reached."), field="route")
     return route
 
 
-def _routes(conversation: Conversation) -> list[Route]:
+def _routes(conversation: Conversation) -> list[ReplyTarget]:
     channels = Channel.objects.filter(organization=conversation.organization_id).order_by("id")
-    return open_routes(conversation, list(channels))
+    return reply_targets(conversation, list(channels))

@@ -54,7 +54,7 @@ def list_page(request: MemberRequest) -> HttpResponse:
 @admin_page
 def channel_page(request: MemberRequest, channel_id: str) -> HttpResponse:
     channel = _channel(request, channel_id)
-    deliveries = Delivery.objects.filter(channel=channel).defer("body", "mentions").order_by("-id")
+    deliveries = Delivery.objects.filter(channel=channel).defer("body", "subject_hashes").order_by("-id")
     if "replay" in request.POST:
         replay_delivery(access(deliveries, request.caller.organization, request.POST.get("replay", "")))
         return go_to(request, request.path, _("It is queued again."))

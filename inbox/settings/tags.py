@@ -9,7 +9,7 @@ from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
 from conversations.actions.tags import replace_tag
 from conversations.api.conversations import TagName
 from conversations.models import Tag
-from conversations.thread.tags import spell_tags
+from conversations.thread.tags import get_or_create_tags
 from core.api.validation import validated
 from inbox.navigation import render_page
 
@@ -27,7 +27,7 @@ def tags_page(request: MemberRequest) -> HttpResponse:
         return render_page(request, "settings/tags.html", {"tags": tags.order_by("name")})
     name = None if "delete" in form else validated(TagForm, form)["name"]
     if name and "id" not in form:
-        spell_tags(organization.pk, [name])
+        get_or_create_tags(organization.pk, [name])
     else:
         replace_tag(access(tags, organization, form.get("id", "")), name)
     return go_to(request, request.path, _("Saved."))
