@@ -7,10 +7,11 @@ from django.core.management import CommandError, call_command
 from django.test import Client
 from django_scopes import ScopeError, scope
 
-from accounts.models import Membership, Organization, TenantModel, User
+from accounts.models import Organization, TenantModel, User
 from conversations.models import Conversation
 from crm.onboarding import first_owner_secret
 from tests.support.business import PASSWORD, Api, ok, refused
+from tests.support.factories import MembershipFactory
 
 
 def create_org(*arguments):
@@ -54,7 +55,7 @@ def test_cookie_selects_among_memberships_and_grants_nothing(shop, rival):
     browser.cookies["x-current-org-id"] = rival.id
     assert ok(browser.get("/api/conversations"))["items"] == []
     ok(browser.post("/organization", {"organization": rival.id}), 404)
-    Membership.objects.create(organization=rival.organization, user=shop.owner)
+    MembershipFactory(organization=rival.organization, user=shop.owner)
     browser = shop.browser()
     assert theirs.thread not in browser.get("/inbox").text
     assert theirs.thread in browser.post("/organization", {"organization": rival.id}, follow=True).text

@@ -89,7 +89,7 @@ def test_released_format_opens_whole_and_survives_a_backup_under_load(backup, tm
 def test_reply_that_was_queued_in_a_backup_is_not_sent_again(shop, whatsapp, evolution, subscriber):
     thread = shop.ingest(channelId=whatsapp.id).thread
     shop.reply(thread)
-    shop.subscribe(subscriber.url, "agent.reply_requested", agentId=shop.agent.pk)
+    shop.subscribe(subscriber.url, "agent.reply_requested")
     shop.ingest(by="another@mail.example")
     # As a restore leaves it that was stopped once the data was in.
     connection.cursor().execute("CREATE TABLE unfinished_restore ()")

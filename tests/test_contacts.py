@@ -1,8 +1,8 @@
 import pytest
 
-from accounts.models import User
 from crm.models import LeadHistory, LeadMerge
 from tests.support.business import ANA, identifier, ok, refused, rows, run_jobs, sample
+from tests.support.factories import UserFactory
 
 MAIL = "ana@mail.example"
 
@@ -158,7 +158,7 @@ def test_blocked_address_names_nobody(shop):
 def test_admin_finds_merges_and_undoes_but_never_edits(shop, whatsapp):
     whatsapp.deliver("text")
     [marina], ana = shop.threads(), shop.ingest("Uma encomenda", by=MAIL, name="Ana")
-    desk = shop.browser(User.objects.create_superuser("root@team.example"))
+    desk = shop.browser(UserFactory(is_superuser=True))
 
     def found(model, text):
         return [row.pk for row in desk.get(f"/admin/{model}/", {"q": text}).context["cl"].result_list]

@@ -14,10 +14,10 @@ from django.test import Client
 from django.test.client import MULTIPART_CONTENT
 from django.urls import URLResolver, get_resolver, resolve, reverse
 
-from accounts.models import Membership, Organization, User
+from accounts.models import Membership, Organization
 from channels_app.models import Channel
-from conversations.models import SavedReply, Tag
 from tests.support.business import ANA, Api, identifier, ok, rows, run_jobs
+from tests.support.factories import SavedReplyFactory, TagFactory, UserFactory
 from tests.support.stand_in import Answer
 
 
@@ -276,10 +276,8 @@ def ids(shop, whatsapp, evolution):
     subscription = shop.subscribe("http://127.0.0.1:1", "message.created")["id"]
     return {
         "subscription": subscription,
-        "saved": SavedReply.objects.create(
-            organization=shop.organization, shortcut="a", text="Our secret"
-        ).pk,
-        "tag": Tag.objects.create(organization=shop.organization, name="Our secret").pk,
+        "saved": SavedReplyFactory(organization=shop.organization, shortcut="a", text="Our secret").pk,
+        "tag": TagFactory(organization=shop.organization, name="Our secret").pk,
         "membership": rows(Membership, user=shop.add_member("Caio"))[0].pk,
         "chat": shop.add_channel("WEB", {})["id"],
         "visitor": shop.ingest(by="VISITOR:1", claims=[ANA]).lead,
@@ -364,7 +362,7 @@ def test_internal_secret_does_not_open_the_organization_api(settings, db):
 
 
 def test_django_admin_is_for_superusers(shop, ids):
-    superuser = shop.browser(User.objects.create_superuser("root@team.example"))
+    superuser = shop.browser(UserFactory(is_superuser=True))
     for model in admin.site._registry:
         path = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
         ok(superuser.get(path, {"q": "ana"}))

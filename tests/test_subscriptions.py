@@ -27,9 +27,14 @@ def calls(shop, subscription):
 
 
 def test_every_topic_is_signed_and_carries_the_fixed_header(shop, rival, subscriber):
-    made = shop.subscribe(
-        f"{subscriber.url}/hook?x=1", *Topic.values, headers={"X-Api-Key": "the-n8n-header"}
-    )
+    ok(shop.api.patch(f"/api/agents/{shop.agent.pk}", {"burstSeconds": 0}))
+    subscription = {
+        "url": f"{subscriber.url}/hook?x=1",
+        "events": Topic.values,
+        "agentId": shop.agent.pk,
+        "headers": {"X-Api-Key": "the-n8n-header"},
+    }
+    made = ok(shop.api.post("/api/subscriptions", subscription), 201)
     rival.ingest(), shop.ingest(by="other@mail.example", agent=shop.add_agent())
     with transaction.atomic():
         shop.ingest("Rolled back")

@@ -12,15 +12,15 @@ from django.test import Client
 from django.test.client import MULTIPART_CONTENT
 from django_scopes import scopes_disabled
 
-from accounts.models import Agent, Membership, Role, User
+from accounts.models import Role
 from accounts.tokens import create_token
-from crm.onboarding import found_organization
+from crm.models import Pipeline
+from tests.support import factories
+from tests.support.factories import PASSWORD, WEBHOOK_SECRET  # noqa: F401 - tests import them from here too
 from tests.support.jobs import run_jobs, run_periodic  # noqa: F401 - tests import them from here too
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
-PASSWORD = "correct horse battery"
 ANA = "+5511987654321"
-WEBHOOK_SECRET = "the-webhook-secret"
 
 
 def read_sample(provider, name):
@@ -79,10 +79,13 @@ class Api(Client):
 
 
 class Business:
+    """Its plain rows come from `factories`. Messages, and whatever is done with them, go through HTTP."""
+
     def __init__(self, name="Aurora"):
-        self.owner = User.objects.create_user(f"{uuid.uuid4().hex[:8]}@team.example", PASSWORD, name="Rafa")
-        founded = found_organization(name=name, region="BR", owner=self.owner)
-        self.organization, self.agent, self.pipeline = founded.organization, founded.agent, founded.pipeline
+        self.organization = factories.OrganizationFactory(name=name)
+        self.owner = self.add_member("Rafa", Role.OWNER)
+        self.agent = self.add_agent("Support")
+        [self.pipeline] = rows(Pipeline, organization=self.organization)
         self.id = self.organization.pk
         self.api = self.token()
         self.internal = Api(settings.MCP_INTERNAL_SECRET)
@@ -91,12 +94,13 @@ class Business:
         return Api(create_token(organization=self.organization, name="Test", role=role, agent=agent)[1])
 
     def add_member(self, name="Bia", role=Role.OPERATOR):
-        user = User.objects.create_user(f"{uuid.uuid4().hex[:8]}@team.example", PASSWORD, name=name)
-        Membership.objects.create(organization=self.organization, user=user, role=role)
-        return user
+        return factories.MembershipFactory(organization=self.organization, user__name=name, role=role).user
 
     def add_agent(self, name="Sales"):
-        return Agent.objects.create(organization=self.organization, name=name)
+        return factories.AgentFactory(organization=self.organization, name=name)
+
+    def add_lead(self, **fields):
+        return factories.LeadFactory(organization=self.organization, **fields)
 
     def browser(self, user=None):
         client = Client(SERVER_NAME="localhost")
@@ -146,10 +150,15 @@ class Business:
     def events(self, thread):
         return [item["parts"][0]["eventType"] for item in self.timeline(thread) if item["type"] == "event"]
 
-    def subscribe(self, url, *events, burst=0, **fields):
+    def subscribe(self, url, *events, burst=0):
         ok(self.api.patch(f"/api/agents/{self.agent.pk}", {"burstSeconds": burst}))
-        body = {"url": url, "events": events or ["agent.reply_requested"], "agentId": self.agent.pk, **fields}
-        return ok(self.api.post("/api/subscriptions", body), 201)
+        subscription = factories.SubscriptionFactory(
+            organization=self.organization,
+            agent=self.agent,
+            url=url,
+            events=list(events) or ["agent.reply_requested"],
+        )
+        return {"id": subscription.pk, "secret": subscription.credentials["secret"]}
 
     def lead(self, lead_id):
         return ok(self.api.get(f"/api/leads/{lead_id}"))
@@ -159,7 +168,8 @@ class Business:
 
     def values(self, lead_id):
         """Its identifiers, a claimed one with a question mark."""
-        return sorted(each["value"] + "?" * each["claimed"] for each in self.lead(lead_id)["identifiers"])
+        identifiers = self.lead(lead_id)["identifiers"]
+        return sorted(f"{each['value']}?" if each["claimed"] else each["value"] for each in identifiers)
 
     def edit(self, lead_id, **changes):
         return ok(self.api.patch(f"/api/leads/{lead_id}", changes))
@@ -174,6 +184,7 @@ class Business:
         return self.api.items("/api/merge-suggestions")
 
     def add_channel(self, provider, config, agent=None, **fields):
+        """Through the API, whose answer is the only place that shows a generated secret."""
         channel = {
             "provider": provider,
             "name": provider.title(),
@@ -190,10 +201,11 @@ class Business:
         return [message for thread in self.threads() for message in self.messages(thread["id"])]
 
     def connect(self, evolution, agent=None, **config):
-        usual = {"baseUrl": evolution.url, "instance": evolution.INSTANCE, "apiKey": evolution.KEY}
-        channel = {"provider": "EVOLUTION", "name": "Shop phone", "agentId": (agent or self.agent).pk}
-        channel["config"] = usual | {"webhookSecret": WEBHOOK_SECRET} | config
-        return WhatsApp(ok(self.api.post("/api/channels", channel), 201)["id"])
+        changes = {f"config__{name}": value for name, value in ({"baseUrl": evolution.url} | config).items()}
+        channel = factories.ChannelFactory(
+            organization=self.organization, agent=agent or self.agent, **changes
+        )
+        return WhatsApp(channel.pk)
 
 
 class WhatsApp:
