@@ -9,8 +9,9 @@ from django.db import connection
 
 from config.postgres.cluster import Cluster
 from core.live import hints
-from tests.support import clock, jobs, lines, offline
+from tests.support import clock, lines, offline
 from tests.support.business import Business
+from tests.support.databases import create_database, use_database
 from tests.support.stand_in import Evolution, Model, StandIn
 
 hypothesis.settings.register_profile(
@@ -29,6 +30,14 @@ def pytest_configure(config):
         config.add_cleanup(stack.close)
         stack.callback(shutil.rmtree, folder)
         stack.enter_context(Cluster(folder).in_use())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is in a group because it needs a server, so `scripts/test --quick` leaves it out."""
+    for item in items:
+        if item.get_closest_marker("xdist_group"):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
@@ -61,9 +70,9 @@ def no_jobs_left_over(request):
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_db_setup, django_db_blocker):
+def django_db_setup(django_db_blocker):
     with django_db_blocker.unblock():
-        jobs.create_sql_clock()
+        use_database(create_database())
     yield
     hints.finish()
 

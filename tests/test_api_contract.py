@@ -58,6 +58,7 @@ def with_our_rows(value, ids, name=""):  # noqa: F811
     )
 
 
+@pytest.mark.slow
 def test_answers_agree_with_the_document(token, ids, settings):  # noqa: F811
     schema = schemathesis.openapi.from_wsgi("/api/schema", WSGIHandler())
     answered = set()

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from django.db import transaction
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -56,6 +57,7 @@ ITEMS = st.tuples(
 )
 
 
+@pytest.mark.slow
 def test_nothing_leaks_through_any_exit(shop, whatsapp, evolution):
     @settings(max_examples=20, phases=[Phase.generate])
     @given(st.sampled_from(list(ALLOWED)), st.lists(ITEMS, min_size=2, max_size=6))

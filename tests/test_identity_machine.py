@@ -136,6 +136,7 @@ class Identity(RuleBasedStateMachine):
             }
 
 
+@pytest.mark.slow
 @pytest.mark.django_db
 def test_identity_rules_hold():
     run_state_machine_as_test(

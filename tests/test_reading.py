@@ -15,6 +15,7 @@ arrivals = st.tuples(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.django_db
 @settings(max_examples=12)
 @given(st.lists(arrivals, min_size=1, max_size=14), st.integers(1, 5))

@@ -107,6 +107,7 @@ def damage(kind, body, blows):
     return (urlencode(payload) if kind.provider == "TWILIO" else json.dumps(payload)).encode()
 
 
+@pytest.mark.slow
 @each_kind
 def test_junk_never_raises_and_gives_only_what_can_be_stored(kind):
     @settings(max_examples=100)

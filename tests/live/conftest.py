@@ -6,12 +6,12 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-import psycopg
 import pytest
 from django.db import connection
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.business import Business
+from tests.support.databases import create_database, use_database
 from tests.support.mail_servers import certificate
 from tests.support.server import Server
 
@@ -26,15 +26,6 @@ CHROMIUM_FLAGS = [
 # These limits only end a test that would hang.
 PATIENCE_MILLISECONDS = 60_000
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
-
-
-def create_database(name):
-    database = connection.settings_dict
-    with psycopg.connect(
-        host=database["HOST"], user=database["USER"], dbname="postgres", autocommit=True
-    ) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-    return name
 
 
 def serve(name, *options, port=None, **settings):
@@ -53,15 +44,11 @@ def serve(name, *options, port=None, **settings):
 
 
 @pytest.fixture(scope="session")
-def server():
-    with serve(create_database(f"live_{os.getpid()}")) as running:
+def server(django_db_blocker):
+    with django_db_blocker.unblock():
+        database = create_database()
+    with serve(database) as running:
         yield running
-
-
-def use_database(name):
-    connection.close()
-    previous, connection.settings_dict["NAME"] = connection.settings_dict["NAME"], name
-    return previous
 
 
 @pytest.fixture
@@ -77,13 +64,22 @@ def shop(server, django_db_blocker):
     assert server.errors(logged) == []
 
 
-@pytest.fixture
-def chromium(monkeypatch):
-    # Playwright keeps an event loop running in this thread, which Django would take for async code.
-    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-    with sync_playwright() as playwright:
+@pytest.fixture(scope="package")
+def shared_chromium():
+    """One browser for all the live tests. It closes after them, and its event loop with it."""
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright keeps an event loop running in this thread, which Django would take for async code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
         path = os.environ.get("CHROMIUM") or shutil.which("chromium")
         yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def chromium(shared_chromium):
+    """No tab, cookie or stored draft outlives the test."""
+    yield shared_chromium
+    for context in shared_chromium.contexts:
+        context.close()
 
 
 @pytest.fixture

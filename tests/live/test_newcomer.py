@@ -1,18 +1,18 @@
-import os
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.live.conftest import create_database, serve
+from tests.live.conftest import serve
 from tests.live.test_inbox import bubble
 from tests.support.business import PASSWORD
+from tests.support.databases import create_database
 
 pytestmark = pytest.mark.xdist_group("own servers")
 
 
 def test_from_an_empty_install_to_an_answered_message_in_portuguese(new_browser):
-    with serve(create_database(f"empty_{os.getpid()}")) as server:
+    with serve(create_database(migrated=False)) as server:
         page = new_browser(server, locale="pt-BR")
         page.goto(re.search(r"http\S+/setup/\w+", server.output)[0])
         for label, value in {

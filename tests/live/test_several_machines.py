@@ -1,6 +1,5 @@
 """Two hubs, each with a web process, a worker and a data folder, on one PostgreSQL and one S3 store."""
 
-import os
 import subprocess
 import sys
 import tarfile
@@ -10,11 +9,12 @@ import pytest
 from playwright.sync_api import expect
 
 from demo import media
-from tests.live.conftest import ROOT, create_database, serve, use_database
+from tests.live.conftest import ROOT, serve
 from tests.live.test_inbox import bubble
 from tests.live.test_server import smoke
 from tests.live.test_together import NO_POLLING
 from tests.support.business import WEBHOOK_SECRET, Business, sample
+from tests.support.databases import create_database, use_database
 from tests.support.object_store import object_store
 from tests.support.server import eventually
 
@@ -24,7 +24,8 @@ pytestmark = pytest.mark.xdist_group("own servers")
 def test_smoke_live_updates_files_and_backup(
     new_browser, django_db_blocker, evolution, settings, tmp_path, request
 ):
-    database = create_database(f"shared_{os.getpid()}")
+    with django_db_blocker.unblock():
+        database = create_database()
     secrets = {name: getattr(settings, name) for name in ("SECRET_KEY", "MCP_INTERNAL_SECRET")}
     with (
         object_store(tmp_path) as (bucket, s3),
