@@ -21,7 +21,7 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
-EXAMPLES = int(os.environ.get("CONTRACT_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("CONTRACT_EXAMPLES", 8))
 # Which of our rows an id stands for, so that most calls get past a 404.
 ROWS = {
     "conversation_id": "thread",
@@ -79,4 +79,4 @@ def test_answers_agree_with_the_document(token, ids, settings):  # noqa: F811
             answered.add((case.operation.label, answer.status_code < 300))
 
         check()
-    assert sum(succeeded for _label, succeeded in answered) > 25
+    assert sum(succeeded for _label, succeeded in answered) > 45

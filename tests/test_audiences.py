@@ -59,7 +59,7 @@ ITEMS = st.tuples(
 
 @pytest.mark.slow
 def test_nothing_leaks_through_any_exit(shop, whatsapp, evolution):
-    @settings(max_examples=20, phases=[Phase.generate])
+    @settings(max_examples=30, phases=[Phase.generate])
     @given(st.sampled_from(list(ALLOWED)), st.lists(ITEMS, min_size=2, max_size=6))
     @transaction.atomic
     def check(policy, items):

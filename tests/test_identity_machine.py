@@ -140,5 +140,5 @@ class Identity(RuleBasedStateMachine):
 @pytest.mark.django_db
 def test_identity_rules_hold():
     run_state_machine_as_test(
-        Identity, settings=settings(max_examples=6, stateful_step_count=25, phases=[Phase.generate])
+        Identity, settings=settings(max_examples=12, stateful_step_count=25, phases=[Phase.generate])
     )

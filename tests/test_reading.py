@@ -17,7 +17,7 @@ arrivals = st.tuples(
 
 @pytest.mark.slow
 @pytest.mark.django_db
-@settings(max_examples=12)
+@settings(max_examples=25)
 @given(st.lists(arrivals, min_size=1, max_size=14), st.integers(1, 5))
 def test_paging_gives_every_message_once_in_one_order(arrivals, size):
     shop, keys = Business(), []

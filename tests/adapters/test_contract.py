@@ -110,7 +110,7 @@ def damage(kind, body, blows):
 @pytest.mark.slow
 @each_kind
 def test_junk_never_raises_and_gives_only_what_can_be_stored(kind):
-    @settings(max_examples=100)
+    @settings(max_examples=300)
     @given(
         st.sampled_from(list(kind.expected())),
         st.lists(st.tuples(st.integers(0, 200), JUNK, SHRAPNEL), min_size=1, max_size=3),

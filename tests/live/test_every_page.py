@@ -22,7 +22,7 @@ SCROLLS_SIDEWAYS = """[...document.querySelectorAll("html, .page-scroller, .thre
 LOOKS = [
     ("light", 1440, {}),
     ("dark", 1440, {"runOnly": ["color-contrast"]}),
-    ("dark", 390, {"runOnly": ["button-name", "link-name"]}),
+    ("dark", 390, {}),
 ]
 
 

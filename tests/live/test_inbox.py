@@ -98,7 +98,7 @@ def test_sign_in_filter_scroll_open_and_reply(page, shop, whatsapp, evolution):
 
 def test_list_loads_three_rows_from_the_end_and_stays_small(page, shop):
     shop.ingest()
-    add_threads(shop, 1499)
+    add_threads(shop, 4999)
     page.goto("/inbox")
     asked = []
     page.on("request", lambda request: "cursor=" in request.url and asked.append(request))
@@ -107,13 +107,13 @@ def test_list_loads_three_rows_from_the_end_and_stays_small(page, shop):
     assert asked == []
     scroll_list(page, 47 * row - window + 5)
     expect(page.locator(".chunk")).to_have_count(2)
-    for _ in range(28):
+    for _ in range(98):
         load_next_page(page)
     scroll_list(page, 10**7)
-    expect(page.get_by_text("Person 1498")).to_be_in_viewport()
+    expect(page.get_by_text("Person 4998")).to_be_in_viewport()
     assert page.locator(".row").count() <= 300
-    scroll_list(page, 751 * row)
-    expect(page.get_by_text("Person 750")).to_be_in_viewport()
+    scroll_list(page, 2501 * row)
+    expect(page.get_by_text("Person 2500")).to_be_in_viewport()
     assert page.locator(".row").count() <= 300
 
 
