@@ -26,7 +26,8 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_configure(config):
     if not hasattr(config, "workerinput"):
-        folder, stack = Path(os.environ["CONVERSAS_TEST_DIR"]), ExitStack()
+        folder = Path(os.environ["CONVERSAS_TEST_DIR"])
+        stack = ExitStack()
         config.add_cleanup(stack.close)
         stack.callback(shutil.rmtree, folder)
         stack.enter_context(Cluster(folder).in_use())
@@ -110,13 +111,25 @@ def whatsapp(shop, evolution):
     return shop.connect(evolution)
 
 
-def _line(kind):
-    @pytest.fixture
-    def line(shop):
-        with kind(shop) as made:
-            yield made
-
-    return line
+@pytest.fixture
+def waba(shop):
+    with lines.Waba(shop) as line:
+        yield line
 
 
-waba, telegram, twilio, mail = map(_line, (lines.Waba, lines.Telegram, lines.Twilio, lines.Mail))
+@pytest.fixture
+def telegram(shop):
+    with lines.Telegram(shop) as line:
+        yield line
+
+
+@pytest.fixture
+def twilio(shop):
+    with lines.Twilio(shop) as line:
+        yield line
+
+
+@pytest.fixture
+def mail(shop):
+    with lines.Mail(shop) as line:
+        yield line

@@ -38,7 +38,8 @@ def test_create_org(db, client):
 def test_create_org_refuses_and_leaves_nothing(db, arguments):
     with pytest.raises(CommandError, match=r"email|region"):
         create_org(*arguments)
-    assert not User.objects.exists() and not Organization.objects.exists()
+    assert not User.objects.exists()
+    assert not Organization.objects.exists()
 
 
 def test_first_owner_link_works_once(db, client):
@@ -51,7 +52,8 @@ def test_first_owner_link_works_once(db, client):
 
 
 def test_cookie_selects_among_memberships_and_grants_nothing(shop, rival):
-    theirs, browser = rival.ingest(), shop.browser()
+    theirs = rival.ingest()
+    browser = shop.browser()
     browser.cookies["x-current-org-id"] = rival.id
     assert ok(browser.get("/api/conversations"))["items"] == []
     ok(browser.post("/organization", {"organization": rival.id}), 404)
@@ -74,7 +76,8 @@ def test_scoping_fails_closed(shop, rival):
 
 
 def test_session_needs_csrf(shop):
-    ana, client = shop.ingest(), Client(enforce_csrf_checks=True)
+    ana = shop.ingest()
+    client = Client(enforce_csrf_checks=True)
     client.force_login(shop.owner)
     refused(client.post(f"{ana.url}/mark-read"), 403)
     ok(client.post(f"/inbox/{ana.thread}/read"), 403)

@@ -69,10 +69,8 @@ def test_answers_agree_with_the_document(token, ids, settings):  # noqa: F811
         @hypothesis.given(hypothesis.strategies.one_of(strategies))
         def check(case):
             secret = settings.MCP_INTERNAL_SECRET if "/internal/" in case.path else token
-            case.path_parameters, case.body = (
-                with_our_rows(case.path_parameters, ids),
-                with_our_rows(case.body, ids),
-            )
+            case.path_parameters = with_our_rows(case.path_parameters, ids)
+            case.body = with_our_rows(case.body, ids)
             with transaction.atomic():
                 answer = case.call_and_validate(headers={"Authorization": f"Bearer {secret}"}, checks=CHECKS)
                 transaction.set_rollback(True)

@@ -65,17 +65,18 @@ def test_nothing_leaks_through_any_exit(shop, whatsapp, evolution):
     def check(policy, items):
         tools = {"shown": "customer_facing", "decides": "decision"}
         ok(shop.api.patch(f"/api/agents/{shop.agent.pk}", {"policy": policy, "tools": tools}))
-        ana, promised = shop.ingest(channelId=whatsapp.id), set()
+        ana = shop.ingest(channelId=whatsapp.id)
+        promised = set()
         shop.change(ana.thread, tags=["SECRET"], priority="high", state="resolved")
         for number, (kind, private, parts) in enumerate(items):
             parts = [part | EXTRA | {"toolCallId": f"{number}.{index}"} for index, part in enumerate(parts)]
             if kind == "inbound":
                 shop.ingest("open", parts=parts, channelId=whatsapp.id)
             else:
-                text = "PRIVATE" if private else "SECRET" if kind == "tool" else "open"
+                text = "SECRET" if kind == "tool" else "open"
                 body = {
                     "type": kind,
-                    "text": text,
+                    "text": "PRIVATE" if private else text,
                     "parts": parts,
                     "visibility": "private" if private else "public",
                 }
@@ -102,7 +103,8 @@ def test_nothing_leaks_through_any_exit(shop, whatsapp, evolution):
         assert len(json.loads(shop.api.get(f"{ana.url}/transcript?as=json").getvalue())["items"]) == len(
             shop.timeline(ana.thread)
         )
-        ok(shop.browser().get(f"/inbox/{ana.thread}")), shop.api.get(f"{ana.url}/transcript").getvalue()
+        ok(shop.browser().get(f"/inbox/{ana.thread}"))
+        shop.api.get(f"{ana.url}/transcript").getvalue()
         transaction.set_rollback(True)
 
     check()

@@ -37,7 +37,8 @@ def as_far_as_known(now, then):
 
 def refusal(hub, *arguments):
     done = subprocess.run([*CONVERSAS, *arguments], env=hub.env, capture_output=True, text=True)
-    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == 1, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done.stderr
 
 
@@ -53,12 +54,12 @@ def test_released_format_opens_whole_and_survives_a_backup_under_load(backup, tm
             # Its secret still opens, and its message is still known.
             http.post(**facts["webhook"]).raise_for_status()
 
-            backing_up, written = threads.submit(old.run, "backup", str(tmp_path / "backup")), []
+            backing_up = threads.submit(old.run, "backup", str(tmp_path / "backup"))
+            written = []
             while not backing_up.done():
-                written.append(f"Number {len(written)}")
-                http.post(
-                    facts["webhook"]["url"], json=evolution_message("+5511955507777", *[written[-1]] * 2)
-                )
+                text = f"Number {len(written)}"
+                written.append(text)
+                http.post(facts["webhook"]["url"], json=evolution_message("+5511955507777", text, text))
             backing_up.result()
         assert (tmp_path / "backup").stat().st_mode & 0o777 == 0o600
 
@@ -74,11 +75,10 @@ def test_released_format_opens_whole_and_survives_a_backup_under_load(backup, tm
     busy, *others = restored["/api/conversations"]["items"]
     items = restored[f"/api/conversations/{busy['id']}/timeline"]["items"]
     texts = [item["text"] for item in items if item["type"] == "message"]
-    assert texts == written[: len(texts)] and busy["preview"] == texts[-1]
-    restored["/api/conversations"]["items"], restored["/api/leads"]["items"] = (
-        others,
-        restored["/api/leads"]["items"][1:],
-    )
+    assert texts == written[: len(texts)]
+    assert busy["preview"] == texts[-1]
+    restored["/api/conversations"]["items"] = others
+    restored["/api/leads"]["items"] = restored["/api/leads"]["items"][1:]
     for path, answer in facts["answers"].items():
         assert (
             path.startswith(("/reports", "/api/channels"))
@@ -99,7 +99,8 @@ def test_reply_that_was_queued_in_a_backup_is_not_sent_again(shop, whatsapp, evo
     backups.refuse_unfinished_restore()
     run_jobs(rounds=2)
     assert subscriber.calls == []
-    assert evolution.sent == [] and shop.messages(thread)[-1]["deliveryStatus"] == "unknown"
+    assert evolution.sent == []
+    assert shop.messages(thread)[-1]["deliveryStatus"] == "unknown"
 
 
 def test_no_file_is_deleted_during_a_backup(db):

@@ -48,7 +48,8 @@ def test_bad_config_is_named(shop, evolution, name, value):
 
 
 def test_credentials_open_with_a_fallback_key(shop, whatsapp, settings):
-    old, settings.SECRET_KEY = settings.SECRET_KEY, "another key"
+    old = settings.SECRET_KEY
+    settings.SECRET_KEY = "another key"
     assert refused(whatsapp.post(sample("text")), 503)["code"] == "wrong_secret_key"
     settings.SECRET_KEY_FALLBACKS = [old]
     whatsapp.deliver("text")

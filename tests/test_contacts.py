@@ -5,30 +5,47 @@ from tests.support.business import ANA, identifier, ok, refused, rows, run_jobs,
 from tests.support.factories import UserFactory
 
 MAIL = "ana@mail.example"
+JOAO = {
+    "name": "João Nóbrega",
+    "identifiers": [identifier("(11) 98765-4321")],
+    "attributes": {"CPF": "123.456.789-09"},
+}
 
 
-def test_create_find_and_edit(shop):
-    new = {
-        "name": "João Nóbrega",
-        "identifiers": [identifier("(11) 98765-4321")],
-        "attributes": {"CPF": "123.456.789-09"},
-    }
-    lead = ok(shop.api.post("/api/leads", new), 201)
-    assert ok(shop.api.post("/api/leads", new | {"name": "Other"}), 200) == lead
+@pytest.fixture
+def joao(shop):
+    return ok(shop.api.post("/api/leads", JOAO), 201)
+
+
+def test_known_identifier_gives_the_existing_contact(shop, joao):
+    assert ok(shop.api.post("/api/leads", JOAO | {"name": "Other"}), 200) == joao
+    assert shop.ingest().lead == joao["id"]
+
+
+def test_contact_is_found_by_name_phone_or_attribute(shop, joao):
     said = shop.ingest()
-    assert said.lead == lead["id"]
     ok(shop.api.post("/api/leads", {"name": "Only a name"}), 201)
     for text in ("joao nob", "8765-4321", "12345678909", "123.456.789-09", "123.456"):
-        assert [each["id"] for each in shop.leads(search=text)] == [lead["id"]], text
+        assert [each["id"] for each in shop.leads(search=text)] == [joao["id"]], text
     assert [each["id"] for each in shop.threads(search="12345678909")] == [said.thread]
 
-    changed = shop.edit(lead["id"], attributes={"CPF": None, "items": "<b>3</b>", "vip": True})
-    assert changed["attributes"] == {"items": "<b>3</b>", "vip": True} and changed["name"] == "João Nóbrega"
+
+def test_edited_attributes_reach_the_context_the_page_and_search(shop, joao):
+    said = shop.ingest()
+    changed = shop.edit(joao["id"], attributes={"CPF": None, "items": "<b>3</b>", "vip": True})
+    assert changed["attributes"] == {"items": "<b>3</b>", "vip": True}
+    assert changed["name"] == "João Nóbrega"
     assert ok(shop.api.get(f"{said.url}/context"))["lead"]["attributes"] == changed["attributes"]
     assert "&lt;b&gt;3" in shop.browser().get(f"/inbox/{said.thread}").text
     assert shop.leads(search="12345678909") == []
-    shop.edit(lead["id"], attributes={"vip": True}, name="João Nóbrega")
-    assert [each.action for each in rows(LeadHistory, lead=lead["id"])] == ["created", "edited"]
+
+
+def test_history_leaves_out_what_changed_nothing(shop, joao):
+    ok(shop.api.post("/api/leads", JOAO | {"name": "Other"}), 200)
+    shop.ingest()
+    shop.edit(joao["id"], attributes={"CPF": None, "items": "<b>3</b>", "vip": True})
+    shop.edit(joao["id"], attributes={"vip": True}, name="João Nóbrega")
+    assert [each.action for each in rows(LeadHistory, lead=joao["id"])] == ["created", "edited"]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +86,8 @@ def test_page_saves_only_what_was_changed_on_it(shop):
 
 
 def test_identifier_with_another_owner_offers_the_merge(shop):
-    ana, visitor = shop.ingest(by=MAIL).lead, shop.ingest(by="VISITOR:v", claims=[MAIL, ANA]).lead
+    ana = shop.ingest(by=MAIL).lead
+    visitor = shop.ingest(by="VISITOR:v", claims=[MAIL, ANA]).lead
     error = refused(shop.api.post(f"/api/leads/{visitor}/identifiers", identifier(MAIL)), 409)
     assert (error["code"], error["leadId"]) == ("identifier_taken", ana)
     claims = {each["value"]: each["id"] for each in shop.lead(visitor)["identifiers"]}
@@ -88,7 +106,8 @@ def test_no_reply_goes_to_a_removed_address(shop, whatsapp, evolution):
     for body in ({}, {"inReplyTo": ana.message}, {"channelId": whatsapp.id}):
         refused(shop.api.post(f"{ana.url}/messages", {"text": "x", **body}), 409)
     refused(shop.api.post(f"/api/messages/{queued['id']}/retry"), 409)
-    assert evolution.sent == [] and shop.ingest().lead != ana.lead
+    assert evolution.sent == []
+    assert shop.ingest().lead != ana.lead
 
 
 @pytest.mark.parametrize(
@@ -125,11 +144,13 @@ def test_orphan_is_bound_to_a_new_lead_in_one_step(shop):
     assert shop.threads()[0]["preview"] == "Who am I"
     assert shop.texts(shop.ingest("Me again").thread) == ["Who am I", "Me again"]
     refused(shop.api.post(f"/api/messages/{orphan}/bind", {"lead": {"name": "Bia"}}), 409)
-    assert len(shop.leads()) == 1 and "Who am I" not in browser.get("/inbox/unmatched").text
+    assert len(shop.leads()) == 1
+    assert "Who am I" not in browser.get("/inbox/unmatched").text
 
 
 def test_pipelines_are_edited_without_stranding_leads(shop, rival):
-    lead, path = shop.ingest().lead, f"/api/pipelines/{shop.pipeline.pk}"
+    lead = shop.ingest().lead
+    path = f"/api/pipelines/{shop.pipeline.pk}"
     new, qualified, _ = shop.api.items("/api/pipelines")[0]["stages"]
     assert "still has contacts" in refused(shop.api.patch(path, {"stages": [qualified]}), 409)["message"]
     stages = ok(shop.api.patch(path, {"stages": [{"name": "Cold"}, new | {"name": "Warm"}]}))["stages"]
@@ -157,16 +178,16 @@ def test_blocked_address_names_nobody(shop):
 
 def test_admin_finds_merges_and_undoes_but_never_edits(shop, whatsapp):
     whatsapp.deliver("text")
-    [marina], ana = shop.threads(), shop.ingest("Uma encomenda", by=MAIL, name="Ana")
+    [marina] = shop.threads()
+    ana = shop.ingest("Uma encomenda", by=MAIL, name="Ana")
     desk = shop.browser(UserFactory(is_superuser=True))
 
     def found(model, text):
         return [row.pk for row in desk.get(f"/admin/{model}/", {"q": text}).context["cl"].result_list]
 
     key = sample("text")["data"]["key"]
-    assert found("crm/lead", MAIL) == [ana.lead] and found("conversations/conversation", "ana") == [
-        ana.thread
-    ]
+    assert found("crm/lead", MAIL) == [ana.lead]
+    assert found("conversations/conversation", "ana") == [ana.thread]
     assert (
         found("timeline/message", "ENCOMENDA uma") == found("timeline/message", ana.thread) == [ana.message]
     )
@@ -175,7 +196,8 @@ def test_admin_finds_merges_and_undoes_but_never_edits(shop, whatsapp):
     assert key["remoteJid"] in desk.get(f"/admin/timeline/message/{message}/change/").text
 
     both = {"action": "merge", "_selected_action": [ana.lead, marina["lead"]["id"]]}
-    assert "What will move" in desk.post("/admin/crm/lead/", both).text and not rows(LeadMerge)
+    assert "What will move" in desk.post("/admin/crm/lead/", both).text
+    assert not rows(LeadMerge)
     desk.post("/admin/crm/lead/", both | {"confirmed": "1", "keep.name": "loser"})
     assert [each["name"] for each in shop.leads()] == ["Ana"]
     [merge] = rows(LeadMerge)

@@ -37,7 +37,8 @@ def contacts(shop):
 @pytest.fixture
 def run(shop, tmp_path):
     def run(content, *options, into=shop):
-        path, output = tmp_path / "contacts.csv", io.StringIO()
+        path = tmp_path / "contacts.csv"
+        output = io.StringIO()
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         try:
             call_command("import_leads", path, "--org", into.id, *options, stdout=output)
@@ -102,9 +103,11 @@ def test_importing_twice_adds_nothing_and_only_overwrites_if_told(shop, run):
     known = shop.ingest(name="Jo").lead
     assert "3 new, 1 updated" in run(CLEAN)
     history = rows(LeadHistory)
-    assert "4 unchanged" in run(CLEAN.replace("City", "CITY")) and rows(LeadHistory) == history
+    assert "4 unchanged" in run(CLEAN.replace("City", "CITY"))
+    assert rows(LeadHistory) == history
     assert (shop.lead(known)["name"], shop.lead(known)["attributes"]["City"]) == ("Jo", "São Paulo")
-    assert "1 updated" in run(CLEAN, "--overwrite") and shop.lead(known)["name"] == "João Nóbrega"
+    assert "1 updated" in run(CLEAN, "--overwrite")
+    assert shop.lead(known)["name"] == "João Nóbrega"
 
 
 def test_refused_rows_are_listed_and_the_rest_imported(shop, run):
@@ -122,8 +125,10 @@ def test_refused_rows_are_listed_and_the_rest_imported(shop, run):
         11: "quotation",
     }
     for told, (line, cause) in zip(output.splitlines(), causes.items(), strict=False):
-        assert told.startswith(f"Line {line}: ") and cause in told
-    assert "2 new, 7 refused" in output and "FAILED" in output
+        assert told.startswith(f"Line {line}: ")
+        assert cause in told
+    assert "2 new, 7 refused" in output
+    assert "FAILED" in output
     assert [each[0] for each in contacts(shop)] == ["I", "Two lines"]
 
 
@@ -142,7 +147,8 @@ def test_refused_rows_are_listed_and_the_rest_imported(shop, run):
 )
 def test_broken_file_imports_nothing(shop, run, monkeypatch, content, cause):
     monkeypatch.setattr(limits, "CSV_ROWS", 5)
-    assert cause in run(content) and shop.leads() == []
+    assert cause in run(content)
+    assert shop.leads() == []
 
 
 def test_export_runs_no_formula_and_reads_back(shop, rival, run):
@@ -175,11 +181,16 @@ def test_page_previews_then_imports_in_turns_and_drops_the_file(shop, monkeypatc
     browser = shop.browser()
     url = browser.post("/contacts/import", {"file": SimpleUploadedFile("a.csv", content.encode())}).url
     preview = browser.get(url).text
-    assert "61 rows" in preview and "p0@mail.example" in preview and "not an email" in preview
+    assert "61 rows" in preview
+    assert "p0@mail.example" in preview
+    assert "not an email" in preview
     [job] = rows(LeadImport)
-    assert shop.leads() == [] and default_storage.exists(job.file.name)
-    browser.post(url), browser.post(url)
+    assert shop.leads() == []
+    assert default_storage.exists(job.file.name)
+    browser.post(url)
+    browser.post(url)
     run_jobs()
-    assert "61 of 61 rows · 60 new · 1 refused" in browser.get(url).text and len(shop.leads()) == 60
+    assert "61 of 61 rows · 60 new · 1 refused" in browser.get(url).text
+    assert len(shop.leads()) == 60
     assert b'"2","email: This is not an email' in browser.get(f"{url}/refused").getvalue()
     assert not default_storage.exists(job.file.name)

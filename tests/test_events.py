@@ -21,12 +21,13 @@ def later(**span):
     run_periodic("wake_conversations")
 
 
-def standing(shop, ana, *names):
+def fields_of(shop, ana, *names):
     return tuple(map(ok(shop.api.get(ana.url)).get, names))
 
 
 def test_each_event_comes_from_its_action_with_its_actor_and_only_once(shop, ana):
-    bia, browser = shop.add_member(), shop.browser()
+    bia = shop.add_member()
+    browser = shop.browser()
     steps = [
         ("", {"aiPaused": True}, ["ai_paused"]),
         ("", {"aiPaused": False}, ["ai_resumed"]),
@@ -74,7 +75,8 @@ def test_each_event_comes_from_its_action_with_its_actor_and_only_once(shop, ana
         browser.get(f"/inbox/{ana.thread}").text,
         browser.get(f"{ana.url}/transcript").getvalue().decode(),
     ):
-        assert "Rafa asked for Bia: Refund" in text and "Rafa set the priority to urgent" in text
+        assert "Rafa asked for Bia: Refund" in text
+        assert "Rafa set the priority to urgent" in text
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,8 @@ def test_bad_change_does_nothing(shop, ana, body, field):
 
 
 def test_filters(shop, rival, ana):
-    other, bia = shop.ingest(by="b@mail.example"), shop.add_member("Bia Luz")
+    other = shop.ingest(by="b@mail.example")
+    bia = shop.add_member("Bia Luz")
     shop.change(ana.thread, assigneeId=bia.pk, tags=["VIP"], priority="high")
     ok(shop.api.post(f"{other.url}/handover"))
     note = shop.reply(other.thread, "@bia, see this. Not rafa@team.example", visibility="private")
@@ -112,26 +115,31 @@ def test_filters(shop, rival, ana):
     refused(shop.api.patch(ana.url, {"assigneeId": rival.owner.pk}), 404, "assigneeId")
 
 
-def test_snooze_ends_by_the_clock_or_by_a_message(shop, ana):
+def test_snooze_ends_by_the_clock(shop, ana):
     shop.change(ana.thread, snoozedUntil=timezone.now() + timedelta(hours=2))
     later(hours=1)
-    assert standing(shop, ana, "state") == ("snoozed",)
+    assert fields_of(shop, ana, "state") == ("snoozed",)
     later(hours=1)
-    assert standing(shop, ana, "state", "snoozedUntil") == ("open", None)
-    for state, after in [("snoozed", "open"), ("resolved", "open"), ("spam", "spam")]:
-        shop.change(ana.thread, state=state)
-        shop.ingest(imported=True), shop.ingest(autoReply=True), shop.ingest(direction="OUTBOUND")
-        assert standing(shop, ana, "state") == (state,)
-        shop.ingest()
-        assert standing(shop, ana, "state") == (after,)
+    assert fields_of(shop, ana, "state", "snoozedUntil") == ("open", None)
+
+
+@pytest.mark.parametrize(("state", "after"), [("snoozed", "open"), ("resolved", "open"), ("spam", "spam")])
+def test_only_a_new_message_from_the_contact_reopens(shop, ana, state, after):
+    shop.change(ana.thread, state=state)
+    shop.ingest(imported=True)
+    shop.ingest(autoReply=True)
+    shop.ingest(direction="OUTBOUND")
+    assert fields_of(shop, ana, "state") == (state,)
+    shop.ingest()
+    assert fields_of(shop, ana, "state") == (after,)
 
 
 def test_blocked_contact_is_kept_but_wakes_nobody(shop, ana):
     shop.change(ana.thread, blocked=True, state="resolved")
     ok(shop.api.post(f"{ana.url}/mark-read"))
     shop.ingest("Still here")
-    assert standing(shop, ana, "state", "unreadCount", "preview") == ("resolved", 0, "Still here")
-    assert standing(shop, shop.ingest(agent=shop.add_agent()), "blocked", "unreadCount") == (True, 0)
+    assert fields_of(shop, ana, "state", "unreadCount", "preview") == ("resolved", 0, "Still here")
+    assert fields_of(shop, shop.ingest(agent=shop.add_agent()), "blocked", "unreadCount") == (True, 0)
 
 
 def test_a_persons_reply_pauses_the_ai_for_the_set_time(shop, ana):
@@ -160,7 +168,8 @@ def test_a_persons_reply_pauses_the_ai_for_the_set_time(shop, ana):
 def test_typing_on_the_phone_pauses_and_a_pause_until_resumed_outlasts_resolving(shop, whatsapp):
     whatsapp.deliver("phone_echo")
     [thread] = shop.threads()
-    assert thread["aiPaused"] and thread["aiPausedUntil"]
+    assert thread["aiPaused"]
+    assert thread["aiPausedUntil"]
     shop.change(thread["id"], aiPaused=True)
     shop.change(thread["id"], assigneeId=shop.owner.pk)
     assert shop.change(thread["id"], state="resolved")["aiPaused"]
@@ -170,7 +179,7 @@ def test_ninth_message_in_a_minute_pauses_the_ai(shop, ana):
     clock.stop()
     statuses = [shop.api.post(f"{ana.url}/messages", {"text": "Hi"}).status_code for _ in range(10)]
     assert statuses == [201] * 9 + [409]
-    assert standing(shop, ana, "aiPaused", "needsPerson") == (True, True)
+    assert fields_of(shop, ana, "aiPaused", "needsPerson") == (True, True)
 
 
 @pytest.mark.django_db(transaction=True)
@@ -180,7 +189,8 @@ def test_no_reply_slips_in_behind_the_pause(shop, whatsapp):
         replies = [lambda url=said.url: shop.api.post(f"{url}/messages", {"text": "Hi"}).status_code] * 5
         *statuses, _ = together(*replies, lambda thread=said.thread: shop.change(thread, aiPaused=True))
         timeline = shop.timeline(said.thread)
-        assert timeline[-1]["type"] == "event" and set(statuses) <= {201, 409}
+        assert timeline[-1]["type"] == "event"
+        assert set(statuses) <= {201, 409}
         assert sum(item["text"] == "Hi" for item in timeline) == statuses.count(201)
 
 
@@ -200,8 +210,9 @@ def test_tool_call_seen_before_updates_its_item(shop, ana):
     post(200, state="result", output=[1])
     assert post(200) == first | {"parts": [call | {"state": "result", "output": [1]}]}
     page = shop.browser().get(f"/inbox/{ana.thread}").text
-    assert "AI used lookup" in page and "&lt;b&gt;" in page
-    assert standing(shop, ana, "preview", "lastDirection") == ("Oi", "INBOUND")
+    assert "AI used lookup" in page
+    assert "&lt;b&gt;" in page
+    assert fields_of(shop, ana, "preview", "lastDirection") == ("Oi", "INBOUND")
     forged = {"type": "event", "parts": [{"type": "event", "eventType": "resolved"}]}
     refused(shop.api.post(f"{ana.url}/timeline", forged), 400, "type")
 
@@ -215,6 +226,6 @@ def test_rating_is_shown_and_wakes_nobody(shop, ana):
         [],
         [{"type": "feedback", "rating": 4, "comment": "Quick"}],
     ]
-    assert standing(shop, ana, "state", "preview") == ("resolved", "Rated 4 of 5 · Quick")
+    assert fields_of(shop, ana, "state", "preview") == ("resolved", "Rated 4 of 5 · Quick")
     assert "★★★★☆" in shop.browser().get(f"/inbox/{ana.thread}").text
     shop.reply(ana.thread)

@@ -46,7 +46,8 @@ class Identity(RuleBasedStateMachine):
     @initialize(people=st.lists(ADDRESSES, min_size=4, max_size=5, unique=True))
     def meet(self, people):
         for number, address in enumerate(people):
-            self.ingest([address], [], number % 3 == 0, f"Person {number}" * (number % 2))
+            name = f"Person {number}" if number % 2 else ""
+            self.ingest(by=[address], claims=[], to_sales=number % 3 == 0, name=name)
 
     @rule(
         by=st.lists(ADDRESSES, min_size=1, max_size=2),

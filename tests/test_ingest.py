@@ -50,7 +50,8 @@ def test_one_thread_across_channels_and_one_per_agent(shop):
     first = shop.ingest()
     assert shop.ingest(provider="TWILIO").thread == first.thread
     other = shop.ingest(agent=shop.add_agent())
-    assert other.lead == first.lead and other.thread != first.thread
+    assert other.lead == first.lead
+    assert other.thread != first.thread
 
 
 def test_sent_at_is_never_the_local_clock(shop):
@@ -74,12 +75,15 @@ def test_orphan_is_bound_by_a_repeat_with_identifiers(shop):
     orphan = shop.ingest("Who?", by="undefined", externalId="A")
     assert (orphan.thread, orphan.lead, shop.threads()) == (None, None, [])
     bound = shop.ingest(externalId="A", status=200)
-    assert bound.message == orphan.message and shop.texts(bound.thread) == ["Who?"]
+    assert bound.message == orphan.message
+    assert shop.texts(bound.thread) == ["Who?"]
     assert shop.api.items("/api/messages", orphan="true") == []
 
 
 def test_orphan_is_bound_by_hand_once(shop):
-    ana, bruno, orphan = shop.ingest(), shop.ingest(by="b@mail.example"), shop.ingest("Who?", by=[])
+    ana = shop.ingest()
+    bruno = shop.ingest(by="b@mail.example")
+    orphan = shop.ingest("Who?", by=[])
     assert [each["id"] for each in shop.api.items("/api/messages", orphan="true")] == [orphan.message]
     bind = f"/api/messages/{orphan.message}/bind"
     for _ in range(2):
@@ -95,7 +99,8 @@ def test_nul_and_lone_surrogates_are_removed(shop):
 
 def test_credentials_in_a_raw_payload_are_not_stored(shop):
     shop.ingest(rawProviderPayload={"apikey": "hunter2hunter2", "kept": "plain-fact"})
-    assert tables_holding("plain-fact") and not tables_holding("hunter2hunter2")
+    assert tables_holding("plain-fact")
+    assert not tables_holding("hunter2hunter2")
 
 
 @pytest.mark.parametrize(
@@ -174,9 +179,9 @@ def test_known_contact_takes_few_queries(shop, django_assert_num_queries):
 @pytest.mark.django_db(transaction=True)
 def test_simultaneous_first_messages_make_one_of_everything():
     shop = Business()
-    envelopes = [
-        shop.envelope(f"m{n}", by=[ANA, "ana@mail.example"][:: 1 if n % 2 else -1]) for n in range(8)
-    ]
+    # Both orders, so that locking the identifiers as they come would deadlock.
+    orders = [["ana@mail.example", ANA], [ANA, "ana@mail.example"]]
+    envelopes = [shop.envelope(f"m{n}", by=orders[n % 2]) for n in range(8)]
 
     def poster(start):
         client = Api(settings.MCP_INTERNAL_SECRET)

@@ -31,9 +31,8 @@ def test_log_names_the_request_and_quotes_nothing(shop, caplog, monkeypatch):
     failure, answered = map(json.loads, caplog.text.splitlines())
     assert failure["requestId"] == answered["requestId"] == answer["X-Request-ID"]
     assert (answered["message"], answered["status"]) == ("GET /join/<slug:secret>", 500)
-    assert failure["exception"]["class"] == "ValueError" and failure["exception"]["stack"][-1].endswith(
-        " fail"
-    )
+    assert failure["exception"]["class"] == "ValueError"
+    assert failure["exception"]["stack"][-1].endswith(" fail")
     assert not any(words in caplog.text for words in ("My card", "the-secret", "words"))
     assert (
         Client().get("/healthz", headers={"X-Request-ID": "from-the-proxy"})["X-Request-ID"]
@@ -45,9 +44,12 @@ def test_metrics(shop, whatsapp, evolution, settings, client):
     settings.CONVERSAS_METRICS_TOKEN = "watcher"
     thread = shop.ingest(channelId=whatsapp.id).thread
     evolution.script = [Answer(401)]
-    shop.reply(thread), run_jobs(), shop.reply(thread)
+    shop.reply(thread)
+    run_jobs()
+    shop.reply(thread)
     connection.cursor().execute("UPDATE procrastinate_events SET at = now() - interval '90 seconds'")
-    ok(client.get("/metrics"), 401), ok(shop.api.get("/metrics"), 401)
+    ok(client.get("/metrics"), 401)
+    ok(shop.api.get("/metrics"), 401)
     text = client.get("/metrics", headers={"Authorization": "Bearer watcher"}).text
     figures = {
         (each.name.removeprefix("conversas_"), *each.labels.values()): each.value
@@ -72,7 +74,8 @@ def test_retention_drops_only_old_deliveries_that_are_done(shop, whatsapp, setti
     for delivery, state, age in zip(
         rows(Delivery), ["processed", "failed", "processed"], [29, 31, 31], strict=True
     ):
-        delivery.state, delivery.created_at = state, timezone.now() - timedelta(days=age)
+        delivery.state = state
+        delivery.created_at = timezone.now() - timedelta(days=age)
         delivery.save()
     before = rows(Delivery)
     run_periodic("drop_old_deliveries")

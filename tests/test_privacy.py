@@ -56,7 +56,8 @@ def test_erasure_leaves_no_trace_and_old_messages_stay_out(shop, whatsapp, evolu
     photo = says("", message={"imageMessage": {"mimetype": "image/png", "caption": "marzipan"}})
     whatsapp.deliver(first, history, presence, photo, says("e", message=edit))
     [her] = shop.threads(search="Zuleica")
-    lead, [bia] = her["lead"]["id"], shop.threads(search="Bia")
+    lead = her["lead"]["id"]
+    [bia] = shop.threads(search="Bia")
     by_mail = shop.ingest(
         "marzipan", by=[MAIL, "TELEGRAM:88776655"], name="Z. Quindim", rawProviderPayload={"a": MAIL}
     )
@@ -79,16 +80,21 @@ def test_erasure_leaves_no_trace_and_old_messages_stay_out(shop, whatsapp, evolu
         body=json.dumps(says("unread marzipan!")).encode(),
         state="failed",
     ).save()
-    assert len(stored_files(shop)) == 3 and len(tables_holding(*TRACES)) >= 10
+    assert len(stored_files(shop)) == 3
+    assert len(tables_holding(*TRACES)) >= 10
 
     ok(shop.api.delete(f"/api/leads/{by_mail.lead}"), 204)
     run_jobs()
-    assert tables_holding(*TRACES) == set() and stored_files(shop) == [] and len(evolution.sent) == 1
+    assert tables_holding(*TRACES) == set()
+    assert stored_files(shop) == []
+    assert len(evolution.sent) == 1
     for path in (f"/api/leads/{lead}", f"/api/leads/{by_mail.lead}", by_mail.url):
         ok(shop.api.get(path), 404)
-    assert shop.texts(bia["id"]) == ["Bia stays"] and "channels_app_delivery" in tables_holding("Bia stays")
+    assert shop.texts(bia["id"]) == ["Bia stays"]
+    assert "channels_app_delivery" in tables_holding("Bia stays")
     assert shop.values(visitor.lead) == ["1"]
-    ok(shop.browser().get(f"/contacts/{bia['lead']['id']}")), ok(shop.browser().get(f"/inbox/{bia['id']}"))
+    ok(shop.browser().get(f"/contacts/{bia['lead']['id']}"))
+    ok(shop.browser().get(f"/inbox/{bia['id']}"))
     assert (subscriber.calls[-1].json["type"], subscriber.calls[-1].json["data"]["leadId"]) == (
         "lead.erased",
         lead,
@@ -100,11 +106,13 @@ def test_erasure_leaves_no_trace_and_old_messages_stay_out(shop, whatsapp, evolu
         for delivery in rows(Delivery):
             replay_delivery(delivery)
     run_periodic("resume_deliveries")
-    assert tables_holding(*TRACES) == set() and len(shop.threads()) == 2
+    assert tables_holding(*TRACES) == set()
+    assert len(shop.threads()) == 2
 
     whatsapp.deliver(says("Back again"))
     [again] = shop.threads(search="Zuleica")
-    assert again["lead"]["id"] != lead and shop.texts(again["id"]) == ["Back again"]
+    assert again["lead"]["id"] != lead
+    assert shop.texts(again["id"]) == ["Back again"]
 
 
 def test_erased_message_is_a_repeat_only_on_its_own_channel(shop, settings):
@@ -116,7 +124,8 @@ def test_erased_message_is_a_repeat_only_on_its_own_channel(shop, settings):
 
 def test_erasing_either_side_of_a_split(shop):
     for side in (0, 1):
-        ana, twin = shop.ingest("one", by=f"+{PHONE}"), shop.ingest("two", by=f"+{PHONE[:-1]}9")
+        ana = shop.ingest("one", by=f"+{PHONE}")
+        twin = shop.ingest("two", by=f"+{PHONE[:-1]}9")
         shop.merge(ana.lead, twin.lead)
         ids = [each["id"] for each in shop.lead(ana.lead)["identifiers"]]
         leads = [
@@ -138,35 +147,40 @@ def test_redaction_removes_one_message_with_its_copies(shop, whatsapp):
     shop.reply(thread["id"], "Noted", parts=[{"type": "reply-to", "messageId": first["id"]}])
     redacted = ok(shop.api.post(f"/api/messages/{first['id']}/redact"))
     whatsapp.deliver(card)
-    assert redacted["redacted"] and tables_holding("card is") == set()
-    assert shop.texts(thread["id"]) == ["", "Oops", "Noted"] and shop.threads(search="4111") == []
+    assert redacted["redacted"]
+    assert tables_holding("card is") == set()
+    assert shop.texts(thread["id"]) == ["", "Oops", "Noted"]
+    assert shop.threads(search="4111") == []
 
 
 def test_export_has_everything_about_one_person_and_nobody_else(shop, whatsapp, evolution):
     whatsapp.deliver(says("", message={"imageMessage": {"mimetype": "image/png", "caption": "marzipan"}}))
     run_jobs()
-    [her], bia = shop.threads(), shop.ingest("Bia's words", by="bia@mail.example", name="Bia")
+    [her] = shop.threads()
+    bia = shop.ingest("Bia's words", by="bia@mail.example", name="Bia")
     lead = her["lead"]["id"]
     shop.edit(lead, identifiers=[identifier(MAIL)])
     shop.reply(her["id"], "A note", visibility="private")
     shop.undo(shop.merge(lead, bia.lead))
     bundle = zipfile.ZipFile(io.BytesIO(shop.api.get(f"/api/leads/{lead}/export").getvalue()))
     content = {name: bundle.read(name) for name in bundle.namelist()}
-    assert MAIL.encode() in content["contact.json"] and evolution.media in content.values()
+    assert MAIL.encode() in content["contact.json"]
+    assert evolution.media in content.values()
     messages = [
         each for each in json.loads(content[f"conversations/{her['id']}.json"]) if each["type"] == "message"
     ]
-    assert [each["text"] for each in messages] == ["marzipan", "A note"] and messages[0][
-        "rawProviderPayloads"
-    ]
+    assert [each["text"] for each in messages] == ["marzipan", "A note"]
+    assert messages[0]["rawProviderPayloads"]
     assert not any(b"Bia" in each or b"bia@" in each for each in content.values())
 
 
 def test_running_import_does_not_bring_an_erased_person_back(shop):
-    lead, browser = shop.ingest(by=MAIL).lead, shop.browser()
+    lead = shop.ingest(by=MAIL).lead
+    browser = shop.browser()
     browser.post(
         browser.post("/contacts/import", {"file": SimpleUploadedFile("a.csv", f"email\n{MAIL}".encode())}).url
     )
     ok(shop.api.delete(f"/api/leads/{lead}"), 204)
     run_jobs()
-    assert tables_holding(MAIL) == set() and stored_files(shop) == []
+    assert tables_holding(MAIL) == set()
+    assert stored_files(shop) == []

@@ -20,12 +20,15 @@ arrivals = st.tuples(
 @settings(max_examples=25)
 @given(st.lists(arrivals, min_size=1, max_size=14), st.integers(1, 5))
 def test_paging_gives_every_message_once_in_one_order(arrivals, size):
-    shop, keys = Business(), []
+    shop = Business()
+    keys = []
     for number, (when, provider) in enumerate(arrivals):
         if isinstance(when, int):
-            sent_at, key = MAY + timedelta(seconds=when), (0, when, provider, number)
+            sent_at = MAY + timedelta(seconds=when)
+            key = (0, when, provider, number)
         else:
-            sent_at, key = timezone.now() + timedelta(days=1) if when == "future" else None, (1, number)
+            sent_at = timezone.now() + timedelta(days=1) if when == "future" else None
+            key = (1, number)
         said = shop.ingest(provider=provider, sentAt=sent_at)
         keys.append((key, said.message))
     expected = [message for _, message in sorted(keys)]
@@ -34,7 +37,8 @@ def test_paging_gives_every_message_once_in_one_order(arrivals, size):
         return [message["id"] for message in messages]
 
     assert ids(shop.messages(said.thread, limit=size)) == expected
-    backwards, page = [expected[-1]], {"nextCursor": expected[-1]}
+    backwards = [expected[-1]]
+    page = {"nextCursor": expected[-1]}
     while page["nextCursor"]:
         page = ok(shop.api.get(f"{said.url}/messages", {"before": page["nextCursor"], "limit": size}))
         backwards = ids(page["items"]) + backwards
@@ -94,7 +98,8 @@ def test_bad_filter_is_named(shop, field, value):
 
 
 def test_foreign_ids_in_filters_and_cursors(shop, rival):
-    ours, theirs = shop.ingest(), rival.ingest()
+    ours = shop.ingest()
+    theirs = rival.ingest()
     refused(shop.api.get("/api/conversations", {"agent": rival.agent.pk}), 404, "agent")
     for name in ("cursor", "before", "after"):
         refused(shop.api.get(f"{ours.url}/messages", {name: theirs.message}), 404, name)
@@ -151,7 +156,9 @@ def test_snippet_keeps_the_newest_that_fit(shop):
     ana = shop.ingest("newest " * 20)
     for most in (60, 200):
         snippet = ok(shop.api.get(f"{ana.url}/context", {"maxChars": most}))["snippet"]
-        assert len(snippet) <= most and "newest" in snippet and "older" not in snippet
+        assert len(snippet) <= most
+        assert "newest" in snippet
+        assert "older" not in snippet
 
 
 @pytest.mark.parametrize("size", [2, 50])

@@ -174,10 +174,8 @@ def test_in_reply_to_picks_that_channel_and_address(shop, evolution, thread):
 
 
 def test_refused_replies(shop, rival, evolution, thread):
-    path, elsewhere = (
-        f"/api/conversations/{thread}/messages",
-        shop.ingest(by="b@mail.example", provider="EMAIL"),
-    )
+    path = f"/api/conversations/{thread}/messages"
+    elsewhere = shop.ingest(by="b@mail.example", provider="EMAIL")
     refused(shop.api.post(path, {"text": " "}), 400, "text")
     refused(shop.api.post(path, {"text": "x" * 70_000}), 400, "text")
     refused(shop.api.post(path, {"text": "x", "inReplyTo": elsewhere.message}), 409, "inReplyTo")

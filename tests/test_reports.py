@@ -10,7 +10,8 @@ MAY = datetime(2026, 5, 10, 12, tzinfo=UTC)
 
 
 def say(shop, who, minutes, author="CONTACT", **fields):
-    direction, at = "INBOUND" if author == "CONTACT" else "OUTBOUND", MAY + timedelta(minutes=minutes)
+    direction = "INBOUND" if author == "CONTACT" else "OUTBOUND"
+    at = MAY + timedelta(minutes=minutes)
     return shop.ingest(
         by=f"{who}@a.example", direction=direction, authorType=author, sentAt=at.isoformat(), **fields
     ).thread
@@ -31,12 +32,17 @@ def report(shop, **query):
 def test_each_spell_of_a_thread_is_measured_apart(shop, rival):
     say(rival, "ana", 0)
     ana = say(shop, "ana", 0)
-    say(shop, "ana", 1), say(shop, "ana", 2, "AGENT"), resolve(shop, ana, 10)
+    say(shop, "ana", 1)
+    say(shop, "ana", 2, "AGENT")
+    resolve(shop, ana, 10)
     ok(shop.api.post(f"/api/conversations/{ana}/feedback", {"rating": 4}), 201)
-    say(shop, "ana", 1440), say(shop, "ana", 1450, "OPERATOR"), say(shop, "ana", 1455, "OPERATOR")
+    say(shop, "ana", 1440)
+    say(shop, "ana", 1450, "OPERATOR")
+    say(shop, "ana", 1455, "OPERATOR")
     shop.change(ana, tags=["=late"])
     resolve(shop, ana, 1470)
-    say(shop, "bo", 0, provider="EMAIL"), say(shop, "bo", 20, "OPERATOR", provider="EMAIL")
+    say(shop, "bo", 0, provider="EMAIL")
+    say(shop, "bo", 20, "OPERATOR", provider="EMAIL")
     shop.change(say(shop, "junk", 0), state="spam")
 
     figures = report(shop)
@@ -51,7 +57,8 @@ def test_each_spell_of_a_thread_is_measured_apart(shop, rival):
         .get("/reports?first=2026-05-09&last=2026-05-11", headers={"Accept-Language": "pt"})
         .text
     )
-    assert "<strong>15 min</strong>" in page and 'height="50.0"' in page
+    assert "<strong>15 min</strong>" in page
+    assert 'height="50.0"' in page
 
 
 def test_days_are_the_organizations(shop):
@@ -61,10 +68,8 @@ def test_days_are_the_organizations(shop):
 
 
 def test_merge_and_its_undo_keep_every_spell(shop):
-    ana, bo = (
-        shop.ingest(by="ana@a.example", sentAt=MAY.isoformat()),
-        shop.ingest(by="bo@a.example", sentAt=MAY.isoformat()),
-    )
+    ana = shop.ingest(by="ana@a.example", sentAt=MAY.isoformat())
+    bo = shop.ingest(by="bo@a.example", sentAt=MAY.isoformat())
     shop.undo(shop.merge(ana.lead, bo.lead))
     resolve(shop, bo.thread, 5)
     assert report(shop)["total", ""][:2] == ["2", "1"]

@@ -53,7 +53,8 @@ def test_new_identifier_is_linked_and_a_name_only_fills_a_blank(shop):
 
 def test_several_owners_merge_into_the_oldest_and_fold_their_threads(shop):
     sales = shop.add_agent()
-    oldest, newer = shop.ingest("one", by=MAIL), shop.ingest("two", name="Ana")
+    oldest = shop.ingest("one", by=MAIL)
+    newer = shop.ingest("two", name="Ana")
     with_sales = shop.ingest("sales", agent=sales)
     both = shop.ingest("three", by=[ANA, MAIL])
     assert (both.lead, both.thread) == (oldest.lead, oldest.thread)
@@ -71,7 +72,8 @@ def test_claim_finds_nobody_and_files_a_suggestion(shop):
     ana = shop.ingest("private", by=MAIL)
     for _ in range(2):
         visitor = shop.ingest("hello", by="VISITOR:v1", claims=[MAIL], provider="WEB")
-    assert visitor.lead != ana.lead and shop.texts(visitor.thread) == ["hello", "hello"]
+    assert visitor.lead != ana.lead
+    assert shop.texts(visitor.thread) == ["hello", "hello"]
     assert shop.ingest(by=MAIL).lead == ana.lead
     [suggestion] = rows(MergeSuggestion)
     assert ({suggestion.first_id, suggestion.second_id}, suggestion.reason) == (
@@ -88,7 +90,8 @@ def test_two_accounts_on_one_phone_stay_two_people(shop, kind):
     assert first.lead != second.lead
     assert shop.ingest(by=[f"{kind}:2", ANA]).lead == second.lead
     assert shop.ingest(by=ANA).lead == first.lead
-    assert len(rows(MergeSuggestion)) == 1 and not rows(LeadMerge)
+    assert len(rows(MergeSuggestion)) == 1
+    assert not rows(LeadMerge)
 
 
 def test_lead_starts_in_the_pipeline_asked_for(shop):

@@ -35,7 +35,8 @@ def test_every_topic_is_signed_and_carries_the_fixed_header(shop, rival, subscri
         "headers": {"X-Api-Key": "the-n8n-header"},
     }
     made = ok(shop.api.post("/api/subscriptions", subscription), 201)
-    rival.ingest(), shop.ingest(by="other@mail.example", agent=shop.add_agent())
+    rival.ingest()
+    shop.ingest(by="other@mail.example", agent=shop.add_agent())
     with transaction.atomic():
         shop.ingest("Rolled back")
         transaction.set_rollback(True)
@@ -108,11 +109,15 @@ def test_retried_for_a_day_under_one_id_then_resent_by_hand(shop, subscriber):
 
 
 def test_private_address_is_refused_and_gone_switches_off(shop, subscriber, settings):
-    made, allowed = shop.subscribe(subscriber.url, "message.created"), settings.CONVERSAS_ALLOWED_NETWORKS
+    made = shop.subscribe(subscriber.url, "message.created")
+    allowed = settings.CONVERSAS_ALLOWED_NETWORKS
     settings.CONVERSAS_ALLOWED_NETWORKS = []
-    shop.ingest(), run_jobs()
-    assert "CONVERSAS_ALLOWED_NETWORKS" in calls(shop, made)[0]["lastError"] and subscriber.calls == []
-    settings.CONVERSAS_ALLOWED_NETWORKS, subscriber.script = allowed, [Answer(410)]
+    shop.ingest()
+    run_jobs()
+    assert "CONVERSAS_ALLOWED_NETWORKS" in calls(shop, made)[0]["lastError"]
+    assert subscriber.calls == []
+    settings.CONVERSAS_ALLOWED_NETWORKS = allowed
+    subscriber.script = [Answer(410)]
     wait(seconds=6)
     assert not shop.api.items("/api/subscriptions")[0]["active"]
 
@@ -131,26 +136,28 @@ def test_burst_asks_once_and_a_later_message_asks_again(shop, subscriber):
         list("abc"),
     )
     shop.ingest("d")
-    wait(seconds=11), wait(hours=1)
-    assert [call.state for call in rows(Call)] == ["skipped", "delivered"] and len(subscriber.calls) == 2
+    wait(seconds=11)
+    wait(hours=1)
+    assert [call.state for call in rows(Call)] == ["skipped", "delivered"]
+    assert len(subscriber.calls) == 2
 
 
 @pytest.mark.parametrize("change", [{"aiPaused": True}, {"blocked": True}, {"state": "spam"}])
 def test_no_request_for_a_thread_that_is_or_becomes_closed_to_the_ai(shop, subscriber, change):
     shop.subscribe(subscriber.url)
     shop.change(shop.ingest().thread, **change)
-    run_jobs(), shop.ingest(), run_jobs()
+    run_jobs()
+    shop.ingest()
+    run_jobs()
     assert subscriber.calls == []
 
 
 def test_no_request_for_what_nobody_just_wrote(shop, whatsapp, subscriber):
     shop.subscribe(subscriber.url)
-    (
-        shop.ingest(imported=True),
-        shop.ingest(autoReply=True),
-        shop.ingest(direction="OUTBOUND"),
-        shop.ingest(by=[]),
-    )
+    shop.ingest(imported=True)
+    shop.ingest(autoReply=True)
+    shop.ingest(direction="OUTBOUND")
+    shop.ingest(by=[])
     whatsapp.deliver("api_echo")
     run_jobs()
     assert subscriber.calls == []
@@ -162,7 +169,8 @@ def test_request_waits_for_the_media_and_its_link_expires(shop, whatsapp, evolut
     whatsapp.deliver("photo")
     run_jobs()
     assert subscriber.calls == []
-    wait(seconds=2), wait(seconds=2)
+    wait(seconds=2)
+    wait(seconds=2)
     [media] = subscriber.calls[0].json["data"]["media"]
     path = urlsplit(media["url"]).path
     assert Client().get(path).getvalue() == evolution.media
@@ -174,5 +182,7 @@ def test_request_waits_for_the_media_and_its_link_expires(shop, whatsapp, evolut
 def test_merge_within_a_burst_still_asks_once(shop, subscriber):
     shop.ingest(by="a@mail.example")
     shop.subscribe(subscriber.url)
-    shop.ingest(), shop.ingest(by=[ANA, "a@mail.example"]), run_jobs()
+    shop.ingest()
+    shop.ingest(by=[ANA, "a@mail.example"])
+    run_jobs()
     assert len(subscriber.calls) == 1

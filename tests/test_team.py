@@ -25,7 +25,8 @@ def membership(shop, user):
 
 def test_invitation_works_once_and_is_mailed(shop, client, mailoutbox):
     link = invite(shop.browser(), "New@Team.example")
-    assert link in mailoutbox[0].body and not tables_holding(link.split("/")[-1])
+    assert link in mailoutbox[0].body
+    assert not tables_holding(link.split("/")[-1])
     assert "too short" in client.post(link, {"password": "a"}).text
     assert "Aurora" in client.post(link, {"name": "Caio", "password": PASSWORD}, follow=True).text
     ok(client.get("/settings/members"), 403)
@@ -34,7 +35,8 @@ def test_invitation_works_once_and_is_mailed(shop, client, mailoutbox):
 
 def test_invitation_ends_when_replaced_withdrawn_or_old(shop, client):
     owner = shop.browser()
-    replaced, withdrawn = invite(owner), invite(owner)
+    replaced = invite(owner)
+    withdrawn = invite(owner)
     ok(client.get(withdrawn))
     ok(owner.post("/settings/members", {"withdraw": rows(Invitation)[0].pk}), 302)
     old = invite(owner)
@@ -54,7 +56,8 @@ def test_invitation_never_opens_an_account_that_exists(shop, rival, client):
 
 def test_only_an_owner_changes_owners_and_one_always_stays(shop):
     admin = shop.add_member(role=Role.ADMIN)
-    owners, admins = membership(shop, shop.owner).pk, membership(shop, admin).pk
+    owners = membership(shop, shop.owner).pk
+    admins = membership(shop, admin).pk
     for form in (
         {"remove": owners},
         {"member": admins, "role": "owner"},
@@ -67,7 +70,8 @@ def test_only_an_owner_changes_owners_and_one_always_stays(shop):
 
 
 def test_removed_member_is_shut_out_and_their_threads_are_freed(shop):
-    bia, thread = shop.add_member(), shop.ingest().thread
+    bia = shop.add_member()
+    thread = shop.ingest().thread
     browser = shop.browser(bia)
     shop.change(thread, assigneeId=bia.pk)
     ok(shop.browser().post("/settings/members", {"remove": membership(shop, bia).pk}), 302)
@@ -127,7 +131,8 @@ def test_tags_are_renamed_joined_and_deleted_on_their_threads(shop):
 
 
 def test_saved_reply_is_filled_in_as_text(shop):
-    browser, thread = shop.browser(shop.add_member()), shop.ingest(name="<b>{operator} Souza").thread
+    browser = shop.browser(shop.add_member())
+    thread = shop.ingest(name="<b>{operator} Souza").thread
     form = {"shortcut": "/hi", "text": "Hi {first_name}, {operator} here. {other}"}
     ok(browser.post("/settings/saved-replies", form), 302)
     ok(browser.post("/settings/saved-replies", form | {"shortcut": "HI"}), 409)

@@ -32,9 +32,9 @@ def test_catalog_has_every_string_with_its_blanks(path):
     catalog = translations.read(path)
     for wanted in list(translations.messages_in_source())[1:]:
         found = catalog.get(wanted.id, wanted.context)
-        assert found and all(forms(found.string)) and not found.fuzzy, (
-            f"Run scripts/translations.py: {wanted.id}"
-        )
+        assert found, f"Run scripts/translations.py: {wanted.id}"
+        assert all(forms(found.string)), f"Run scripts/translations.py: {wanted.id}"
+        assert not found.fuzzy, f"Run scripts/translations.py: {wanted.id}"
         for english, translated in zip(forms(found.id), forms(found.string), strict=True):
             assert sorted(BLANKS.findall(english)) == sorted(BLANKS.findall(translated)), english
     assert path.with_suffix(".mo").read_bytes() == translations.compiled(catalog)
@@ -72,13 +72,17 @@ def test_templates_mark_all_their_words():
 
 def test_profile_outranks_the_browser_for_language_and_zone(shop):
     thread = shop.ingest(sentAt="2026-05-01T12:00:00Z").thread
-    browser, portuguese = shop.browser(), {"Accept-Language": "pt-PT,pt;q=0.9"}
+    browser = shop.browser()
+    portuguese = {"Accept-Language": "pt-PT,pt;q=0.9"}
     browser.cookies["timezone"] = "America/Sao_Paulo"
     page = browser.get(f"/inbox/{thread}", headers=portuguese).text
-    assert '<html lang="pt-br">' in page and "Aguardando resposta" in page and ">09:00<" in page
+    assert '<html lang="pt-br">' in page
+    assert "Aguardando resposta" in page
+    assert ">09:00<" in page
     ok(browser.post("/settings/profile", {"name": "", "language": "en", "time_zone": "Asia/Tokyo"}), 302)
     page = browser.get(f"/inbox/{thread}", headers=portuguese).text
-    assert "Awaiting reply" in page and ">21:00<" in page
+    assert "Awaiting reply" in page
+    assert ">21:00<" in page
     User.objects.filter(pk=shop.owner.pk).update(language="pt-br")
     refusal = browser.post(f"/inbox/{thread}/act", {"addTags": "a,b"}, headers={"HX-Request": "true"})
     assert "vírgula" in refusal.json()["error"]["message"]

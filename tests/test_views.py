@@ -18,7 +18,8 @@ def listed(browser, query):
 
 
 def test_each_view_and_its_count(shop):
-    browser, ai = shop.browser(), shop.token(agent=shop.agent)
+    browser = shop.browser()
+    ai = shop.token(agent=shop.agent)
     names = ["fresh", "waiting", "handed", "ai", "mine", "snoozed", "resolved", "spam"]
     ids = {
         name: shop.ingest(by=f"{name}@a.example", sentAt=ago(10 + n)).thread for n, name in enumerate(names)
@@ -51,7 +52,8 @@ def test_each_view_and_its_count(shop):
 
 
 def test_reply_claims_an_unassigned_thread_and_a_note_does_not(shop, whatsapp):
-    bia, thread = shop.add_member(), shop.ingest(channelId=whatsapp.id).thread
+    bia = shop.add_member()
+    thread = shop.ingest(channelId=whatsapp.id).thread
     path = f"/api/conversations/{thread}/messages"
     ok(shop.browser().post(path, {"text": "Hm", "visibility": "private"}, "application/json"), 201)
     assert len(shop.threads(assignee="none")) == 1
@@ -89,11 +91,13 @@ def test_search_hit_opens_the_thread_at_an_old_message(shop):
     assert f'href="{address}&amp;at={old.message}"' in browser.get("/inbox?search=POLTR").text
     assert f'id="{old.message}"' not in browser.get(address).text
     page = browser.get(f"{address}&at={old.message}", headers={"HX-Request": "true"}).text
-    assert 'class="hit"' in page and "<mark>poltrona</mark>" in page
+    assert 'class="hit"' in page
+    assert "<mark>poltrona</mark>" in page
 
 
 def test_mention_follows_its_note_through_a_merge_and_back(shop):
-    ana, bo = shop.ingest(by="ana@a.example"), shop.ingest(by="bo@a.example")
+    ana = shop.ingest(by="ana@a.example")
+    bo = shop.ingest(by="bo@a.example")
     shop.reply(bo.thread, "@Rafa look", visibility="private")
     merge = shop.merge(ana.lead, bo.lead)
     assert [each["id"] for each in shop.threads(mentioned=shop.owner.pk)] == [ana.thread]

@@ -124,7 +124,8 @@ def test_overlong_text_is_cut_marked_and_whole_in_the_delivery(shop, whatsapp):
     payload["data"]["message"]["conversation"] = "x" * 100_000 + "the end"
     whatsapp.deliver(payload)
     message = only_message(shop)
-    assert len(message["text"]) == 100_000 and parts(message, "metadata")[0]["truncated"]
+    assert len(message["text"]) == 100_000
+    assert parts(message, "metadata")[0]["truncated"]
     assert tables_holding("the end") >= {"channels_app_delivery"}
 
 
@@ -167,7 +168,8 @@ def test_media_is_fetched_through_evolution_after_a_passing_fault(shop, whatsapp
     clock.advance(seconds=2)
     run_jobs()
     [image] = parts(only_message(shop), "image")
-    assert "state" not in image and shop.api.get(image["url"]).getvalue() == evolution.media
+    assert "state" not in image
+    assert shop.api.get(image["url"]).getvalue() == evolution.media
     assert evolution.calls[-1].json["message"]["key"]["id"] == "3AF33422B95E3B98310A"
 
 

@@ -14,13 +14,15 @@ SITE, SECRET, MAIL = "https://shop.example", "the-identity-secret", "ana@mail.ex
 
 class Tab:
     def __init__(self, channel, token=None, user=None):
-        self.path, self.token = f"/widget/{channel}", ""
+        self.path = f"/widget/{channel}"
+        self.token = ""
         signed = user and {
             "id": user,
             "signature": hmac.new(SECRET.encode(), user.encode(), "sha256").hexdigest(),
         }
         answer = ok(self.post("session", {"token": token, "user": signed}))
-        self.token, self.kept = answer["token"], answer["keep"]
+        self.token = answer["token"]
+        self.kept = answer["keep"]
 
     @property
     def client(self):
@@ -52,11 +54,9 @@ def chat(shop):
 def test_loader_is_small_and_only_allowed_sites_may_frame_or_call(shop, chat):
     assert len(Client().get("/widget.js").content) < 5000
     frame = Client().get(f"/widget/{chat}")
-    assert (
-        f"frame-ancestors 'self' {SITE}" in frame["Content-Security-Policy"]
-        and "X-Frame-Options" not in frame
-        and not frame.cookies
-    )
+    assert f"frame-ancestors 'self' {SITE}" in frame["Content-Security-Policy"]
+    assert "X-Frame-Options" not in frame
+    assert not frame.cookies
     refused(Tab(chat).post("session", {}, headers={"Origin": "https://other.example"}), 403)
     other = Tab(shop.add_channel("WEB", {})["id"])
     other.token = Tab(chat).token
@@ -86,9 +86,11 @@ def test_visitor_sees_only_what_is_meant_for_them(shop, chat):
     shop.reply(thread, "SECRET", visibility="private")
     reply = shop.reply(thread, "Hello")
     assert len(tab.items()) == 2
-    run_jobs(), shop.change(thread, tags=["SECRET"], state="resolved")
+    run_jobs()
+    shop.change(thread, tags=["SECRET"], state="resolved")
     photo, tool, answer, resolved = items = tab.items()
-    assert "SECRET" not in str(items) and Client().get(photo["parts"][0]["url"]).getvalue() == b"png"
+    assert "SECRET" not in str(items)
+    assert Client().get(photo["parts"][0]["url"]).getvalue() == b"png"
     assert (tool["parts"][0]["progressMessage"], answer["text"], resolved["parts"][0]["eventType"]) == (
         "Looking",
         "Hello",
@@ -96,40 +98,43 @@ def test_visitor_sees_only_what_is_meant_for_them(shop, chat):
     )
     ok(Tab(chat).post("read", {"ids": [reply["id"]]}))
     assert shop.messages(thread)[-1]["deliveryStatus"] == "sent"
-    ok(tab.post("read", {"ids": [reply["id"]]})), ok(tab.post("feedback", {"rating": 5}))
-    assert (
-        shop.messages(thread)[-2]["deliveryStatus"] == "read"
-        and shop.threads()[0]["preview"] == "Rated 5 of 5"
-    )
+    ok(tab.post("read", {"ids": [reply["id"]]}))
+    ok(tab.post("feedback", {"rating": 5}))
+    assert shop.messages(thread)[-2]["deliveryStatus"] == "read"
+    assert shop.threads()[0]["preview"] == "Rated 5 of 5"
     refused(Tab(chat).client.get(f"{tab.path}/items", {"before": reply["id"]}), 404)
 
 
 def test_details_are_only_claimed(shop, chat):
-    ana, tab = shop.ingest("Private", by=MAIL), Tab(chat)
+    ana = shop.ingest("Private", by=MAIL)
+    tab = Tab(chat)
     tab.say("Hi")
     refused(tab.post("profile", {"phone": "12"}), 400)
     ok(tab.post("profile", {"name": "Ana", "email": MAIL}))
     thread = shop.threads()[0]
-    assert thread["lead"]["id"] != ana.lead and f"{MAIL}?" in shop.values(thread["lead"]["id"])
-    assert (
-        shop.events(thread["id"]) == ["visitor_identified"]
-        and len(shop.suggestions()) == 1
-        and tab.texts() == ["Hi"]
-    )
+    assert thread["lead"]["id"] != ana.lead
+    assert f"{MAIL}?" in shop.values(thread["lead"]["id"])
+    assert shop.events(thread["id"]) == ["visitor_identified"]
+    assert len(shop.suggestions()) == 1
+    assert tab.texts() == ["Hi"]
 
 
 def test_signed_user_is_confirmed_and_another_user_starts_anew(shop, chat):
-    customer, anonymous = shop.ingest("By WhatsApp", by=["+5511987654321", "EXTERNAL:42"]), Tab(chat)
+    customer = shop.ingest("By WhatsApp", by=["+5511987654321", "EXTERNAL:42"])
+    anonymous = Tab(chat)
     anonymous.say("Before signing in")
     refused(anonymous.post("session", {"user": {"id": "42", "signature": "0" * 64}}), 401, "signature")
     signed = Tab(chat, anonymous.kept, user="42")
     signed.say("After")
     assert shop.texts(customer.thread) == ["By WhatsApp", "Before signing in", "After"]
-    assert signed.texts() == ["Before signing in", "After"] and Tab(chat, user="42").texts() == ["After"]
-    assert Tab(chat, signed.kept).texts() == ["Before signing in"] and Tab(chat, signed.token).texts() == []
+    assert signed.texts() == ["Before signing in", "After"]
+    assert Tab(chat, user="42").texts() == ["After"]
+    assert Tab(chat, signed.kept).texts() == ["Before signing in"]
+    assert Tab(chat, signed.token).texts() == []
     other = Tab(chat, signed.kept, user="43")
     other.say("Someone else")
-    assert other.texts() == ["Someone else"] and len(shop.threads()) == 2
+    assert other.texts() == ["Someone else"]
+    assert len(shop.threads()) == 2
 
 
 def test_limits(chat, monkeypatch):
@@ -137,18 +142,20 @@ def test_limits(chat, monkeypatch):
     tab = Tab(chat)
     monkeypatch.setattr("core.limits.VISITOR_MESSAGES", 4)
     monkeypatch.setattr("core.limits.VISITOR_FILE_BYTES", 20_000)
-    (
-        tab.say("", 400),
-        tab.say("x" * 10_001, 400),
-        tab.say("", 413, file=SimpleUploadedFile("a", b"x" * 20_001)),
-    )
-    tab.say("Fourth"), tab.say("Fifth", 429), Tab(chat).say("Another visitor")
+    tab.say("", 400)
+    tab.say("x" * 10_001, 400)
+    tab.say("", 413, file=SimpleUploadedFile("a", b"x" * 20_001))
+    tab.say("Fourth")
+    tab.say("Fifth", 429)
+    Tab(chat).say("Another visitor")
 
 
 def test_merged_visitor_who_signs_in_does_not_become_the_other_person(shop, chat):
-    ana, tab = shop.ingest("Her secret"), Tab(chat)
+    ana = shop.ingest("Her secret")
+    tab = Tab(chat)
     tab.say("I am Ana")
     shop.merge(ana.lead, shop.threads()[0]["lead"]["id"])
     Tab(chat, tab.kept, user="7").say("Tell me")
     thread = shop.threads()[0]["id"]
-    assert thread != ana.thread and "secret" not in shop.api.get(f"/api/conversations/{thread}/context").text
+    assert thread != ana.thread
+    assert "secret" not in shop.api.get(f"/api/conversations/{thread}/context").text

@@ -60,12 +60,11 @@ def test_samples_give_their_messages_without_database_or_clock(kind):
                 "email": held.get("email"),
                 "attachments": [each.filename or None for each in message.media],
             }
-            assert (
-                wanted.pop("textContains", "") in message.text
-                and wanted.pop("textExcludes", "\0") not in message.text
-            ), name
+            assert wanted.pop("textContains", "") in message.text, name
+            assert wanted.pop("textExcludes", "\0") not in message.text, name
             wanted |= {"sentAt": wanted["sentAt"] and datetime.fromisoformat(wanted["sentAt"])}
-            wanted |= {"text": wanted["text"] or ""} if "text" in wanted else {}
+            if "text" in wanted:
+                wanted["text"] = wanted["text"] or ""
             assert {key: got[key] for key in wanted} == wanted, name
 
 
@@ -145,20 +144,23 @@ def test_bad_proof_stores_nothing_and_an_odd_body_is_kept(line):
 
 @each_kind
 def test_redelivery_and_replay_add_nothing_and_no_credential_shows(line, shop, caplog):
-    caplog.set_level(logging.DEBUG, "conversations"), caplog.set_level(logging.INFO)
+    caplog.set_level(logging.DEBUG, "conversations")
+    caplog.set_level(logging.INFO)
     expected = line.expected()
     line.deliver(*expected)
     run_jobs()
     first = shop.all_messages()
     assert len(first) == sum(len(each["messages"]) for each in expected.values())
     files = [part for message in first for part in message["parts"] if "mediaType" in part]
-    assert files and all(shop.api.get(part["url"]).getvalue() for part in files)
+    assert files
+    assert all(shop.api.get(part["url"]).getvalue() for part in files)
     line.deliver(*expected)
     browser = shop.browser()
     for delivery in rows(Delivery)[: len(expected)]:
         ok(browser.post(f"/settings/channels/{line.id}", {"replay": delivery.pk}), 302)
     run_periodic("resume_deliveries")
-    assert shop.all_messages() == first and {each.state for each in rows(Delivery)} <= {
+    assert shop.all_messages() == first
+    assert {each.state for each in rows(Delivery)} <= {
         "processed",
         "ignored",
     }
@@ -172,9 +174,8 @@ def test_redelivery_and_replay_add_nothing_and_no_credential_shows(line, shop, c
     pages = [browser.get(path) for path in paths]
     shown = "".join(page.text for page in pages)
     assert {page.status_code for page in pages} == {200}
-    assert not tables_holding(*line.secrets) and not any(
-        secret in shown + caplog.text for secret in line.secrets
-    )
+    assert not tables_holding(*line.secrets)
+    assert not any(secret in shown + caplog.text for secret in line.secrets)
 
     for lead in shop.leads():
         ok(shop.api.delete(f"/api/leads/{lead['id']}"), 204)
@@ -184,7 +185,8 @@ def test_redelivery_and_replay_add_nothing_and_no_credential_shows(line, shop, c
         for message in first
         if len(message["text"]) > 14 and "\n" not in message["text"][:20]
     ]
-    assert shop.threads() == [] and not tables_holding(*words)
+    assert shop.threads() == []
+    assert not tables_holding(*words)
 
 
 @each_kind
@@ -204,11 +206,17 @@ def test_trouble_in_sending_ends_in_the_right_state(line, shop, caplog, trouble,
     shop.reply(thread)
     delays = run_jobs(rounds=3)
     reply = shop.messages(thread)[-1]
-    assert reply["deliveryStatus"] == status and attempts in (None, len(line.sent))
+    assert reply["deliveryStatus"] == status
+    assert attempts in (None, len(line.sent))
     assert bool(reply["failureReason"]) == (status != "sent")
-    assert delays == [2 if line.provider == "EMAIL" else 7] * (trouble == "busy")
+    if trouble == "busy":
+        # An SMTP server does not say how long to wait.
+        assert delays == [2 if line.provider == "EMAIL" else 7]
+    else:
+        assert delays == []
     assert ("Fix it" in shop.browser().get("/inbox").text) == (trouble == "bad credentials")
-    assert not tables_holding(*line.secrets) and not any(secret in caplog.text for secret in line.secrets)
+    assert not tables_holding(*line.secrets)
+    assert not any(secret in caplog.text for secret in line.secrets)
 
 
 @each_kind

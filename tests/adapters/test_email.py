@@ -66,7 +66,8 @@ OUTLOOK = "________________\nDe: Loja\nEnviada em: segunda\nPara: Ana\nAssunto: 
 def test_text_of_a_mail(body, headers, text):
     message = read(body, *headers)
     assert message.text == text
-    assert ("Old" in str(body) or text == "Sim") <= bool(message.parts[0].get("quoted"))
+    if "Old" in str(body) or text == "Sim":
+        assert message.parts[0].get("quoted")
 
 
 def test_odd_headers():
@@ -75,7 +76,8 @@ def test_odd_headers():
     late = read(
         "x", "Received: by mx; Mon, 02 Mar 2026 10:00:00 +0000", "Date: Thu, 01 Jan 2015 00:00:00 -0000"
     )
-    assert late.sent_at.year == 2026 and read("x", "Date: soon").sent_at is None
+    assert late.sent_at.year == 2026
+    assert read("x", "Date: soon").sent_at is None
     group = read(
         "x", "List-Id: <g>", "X-Original-Sender: real@b.example", sender="'Bo' via Group <g@hub.example>"
     )
@@ -89,15 +91,16 @@ def test_odd_headers():
         "--b\r\n\r\nSee\r\n--b\r\nContent-Type: message/rfc822\r\n\r\nFrom: a@b.example\r\n\r\nInner\r\n--b--",
         "Content-Type: multipart/mixed; boundary=b",
     )
-    assert (forward.text, forward.media[0].filename) == ("See", "message.eml") and b"Inner" in forward.media[
-        0
-    ].content
+    assert (forward.text, forward.media[0].filename) == ("See", "message.eml")
+    assert b"Inner" in forward.media[0].content
 
 
 def test_notes_of_the_samples(shop, mail, subscriber):
     shop.subscribe(subscriber.url)
-    mail.deliver("auto_reply", letter("Offer", "List-Unsubscribe: <https://a.example>")), run_jobs()
-    assert subscriber.calls == [] and sorted(each["unreadCount"] for each in shop.threads()) == [0, 1]
+    mail.deliver("auto_reply", letter("Offer", "List-Unsubscribe: <https://a.example>"))
+    run_jobs()
+    assert subscriber.calls == []
+    assert sorted(each["unreadCount"] for each in shop.threads()) == [0, 1]
     mail.deliver(
         "text", "reply_english", "latin1", "web_form", "bounce", "dmarc_fail", "two_inboxes", "two_inboxes"
     )
@@ -105,25 +108,25 @@ def test_notes_of_the_samples(shop, mail, subscriber):
         sales.deliver("two_inboxes")
     by_name = {thread["lead"]["name"].split()[0]: thread["id"] for thread in shop.threads()}
     facts = {name: shop.messages(thread)[-1]["parts"][0] for name, thread in by_name.items()}
-    assert (
-        "The courier has lost" in facts["Alice"]["quoted"]
-        and facts["Conceição,"]["subject"] == "Devolução do cartão"
-    )
+    assert "The courier has lost" in facts["Alice"]["quoted"]
+    assert facts["Conceição,"]["subject"] == "Devolução do cartão"
     assert [(facts[name]["dmarc"], facts[name]["verified"]) for name in ("Alice", "Tamsin", "Vera")] == [
         ("pass", True),
         ("pass", False),
         ("fail", False),
     ]
     assert "may be forged" in shop.browser().get(f"/inbox/{by_name['Vera']}").text
-    assert len(shop.messages(by_name["Osvaldo"])) == 2 and len(shop.leads()) == 7
-    shop.reply(by_name["Vera"]), shop.reply(by_name["Tamsin"]), run_jobs()
+    assert len(shop.messages(by_name["Osvaldo"])) == 2
+    assert len(shop.leads()) == 7
+    shop.reply(by_name["Vera"])
+    shop.reply(by_name["Tamsin"])
+    run_jobs()
     assert [each.recipients for each in mail.sent] == [["vera@poplar.example"], ["tamsin@hazel.example"]]
 
 
 def test_reused_message_id_is_another_mail(shop, mail):
-    mail.deliver(
-        *(letter(text, "Message-ID: <1@a>", f"Received: by {hop}") for text, hop in ["Ax", "Bx", "Ay"])
-    )
+    copies = [("A", "x"), ("B", "x"), ("A", "y")]
+    mail.deliver(*(letter(text, "Message-ID: <1@a>", f"Received: by {hop}") for text, hop in copies))
     assert [each["text"] for each in shop.all_messages()] == ["A", "B"]
 
 
@@ -146,14 +149,14 @@ def test_reply_threads_and_carries_cc_files_and_signature(shop, mail):
     assert (latest["Subject"], latest["References"]) == (
         "Re: Ação",
         f"<root@a> <{long_id}>",
-    ) and f"In-Reply-To: <{long_id}>".encode() in latest.raw
-    assert (
-        latest.recipients == [ALICE, "bo@b.example"]
-        and latest.raw.isascii()
-        and max(map(len, latest.raw.split(b"\r\n"))) < 200
     )
+    assert f"In-Reply-To: <{long_id}>".encode() in latest.raw
+    assert latest.recipients == [ALICE, "bo@b.example"]
+    assert latest.raw.isascii()
+    assert max(map(len, latest.raw.split(b"\r\n"))) < 200
     body = latest.get_body().get_content().replace("\r\n", "\n")
-    assert body.startswith("Olá\n.\n") and body.endswith("\n-- \nCasa Aurora\n")
+    assert body.startswith("Olá\n.\n")
+    assert body.endswith("\n-- \nCasa Aurora\n")
     assert [(each.get_filename(), each.get_content()) for each in latest.iter_attachments()] == [
         ("orçamento.pdf", b"%PDF\0" * 100)
     ]
@@ -164,10 +167,11 @@ def test_reply_threads_and_carries_cc_files_and_signature(shop, mail):
     mail.deliver(
         chosen.raw, mail.sample("bounce").replace(b"<out-1005@hub.example>", chosen["Message-ID"].encode())
     )
-    *_, bounced = messages = shop.messages(thread)
-    assert (
-        len(messages) == 4 and bounced["deliveryStatus"] == "failed" and "5.1.1" in bounced["failureReason"]
-    )
+    messages = shop.messages(thread)
+    bounced = messages[-1]
+    assert len(messages) == 4
+    assert bounced["deliveryStatus"] == "failed"
+    assert "5.1.1" in bounced["failureReason"]
 
 
 def test_delay_notice_fails_nothing_and_a_subject_adds_no_header(shop, mail):
@@ -185,9 +189,8 @@ def test_delay_notice_fails_nothing_and_a_subject_adds_no_header(shop, mail):
         .replace(b"<out-1005@hub.example>", sent["Message-ID"].encode())
         .replace(b"Action: failed", b"Action: delayed")
     )
-    assert [each["deliveryStatus"] for each in shop.all_messages()] == ["sent"] and shop.texts(thread) == [
-        "Hi"
-    ]
+    assert [each["deliveryStatus"] for each in shop.all_messages()] == ["sent"]
+    assert shop.texts(thread) == ["Hi"]
 
 
 def test_forward_goes_to_a_third_person_and_replies_still_go_to_the_contact(shop, mail):
@@ -195,13 +198,14 @@ def test_forward_goes_to_a_third_person_and_replies_still_go_to_the_contact(shop
     [original] = shop.all_messages()
     thread = original["conversationId"]
     shop.reply(thread, "Between us", inReplyTo=original["id"], forwardTo="accounts@hub.example")
-    shop.reply(thread, "Thanks"), run_jobs()
+    shop.reply(thread, "Thanks")
+    run_jobs()
     forward, reply = mail.sent
     assert (forward.recipients, reply.recipients) == (["accounts@hub.example"], ["renata@sobreiro.example"])
-    assert forward["Subject"].startswith("Fwd: ") and "Seguem os dois" in forward.get_body().get_content()
-    assert (
-        len(list(forward.iter_attachments())) == 2 and reply["In-Reply-To"] == f"<{original['externalId']}>"
-    )
+    assert forward["Subject"].startswith("Fwd: ")
+    assert "Seguem os dois" in forward.get_body().get_content()
+    assert len(list(forward.iter_attachments())) == 2
+    assert reply["In-Reply-To"] == f"<{original['externalId']}>"
     for path in ("context", "timeline?audience=visitor"):
         assert "Between us" not in shop.api.get(f"/api/conversations/{thread}/{path}").text
 
@@ -215,13 +219,10 @@ def test_html_is_sanitised_and_remote_images_wait_to_be_asked_for(shop, mail):
     blocked, asked = (
         browser.get(f"/inbox/messages/{hostile['id']}/html{query}") for query in ("", "?images=1")
     )
-    assert (
-        not any(word in blocked.text for word in ("x()", "t.example", "<form"))
-        and "https://t.example/p.gif" in asked.text
-    )
-    assert (
-        "https:" not in blocked["Content-Security-Policy"] and "sandbox" in asked["Content-Security-Policy"]
-    )
+    assert not any(word in blocked.text for word in ("x()", "t.example", "<form"))
+    assert "https://t.example/p.gif" in asked.text
+    assert "https:" not in blocked["Content-Security-Policy"]
+    assert "sandbox" in asked["Content-Security-Policy"]
     assert f'src="{inline["parts"][1]["url"]}"' in browser.get(f"/inbox/messages/{inline['id']}/html").text
     ok(shop.api.post(f"/api/messages/{hostile['id']}/redact"))
     assert tables_holding("t.example/p.gif") == set()
@@ -277,7 +278,8 @@ def test_encoded_subject_adds_no_header_to_the_reply(shop, mail):
     mail.deliver(letter("Hello", f"Subject: =?utf-8?b?{base64.b64encode(inner).decode()}?="))
     shop.reply(shop.threads()[0]["id"], "Ours", parts=[shop.upload(inner.decode(), b"a", "text/plain")])
     run_jobs()
-    assert b"\nReply-To" not in mail.sent[0].raw and mail.sent[0].get_body().get_content().startswith("Ours")
+    assert b"\nReply-To" not in mail.sent[0].raw
+    assert mail.sent[0].get_body().get_content().startswith("Ours")
 
 
 @pytest.mark.parametrize(
@@ -307,14 +309,16 @@ def test_bounce_of_a_copy_fails_nothing_and_no_ai_answers_an_auto_reply(shop, ma
     shop.subscribe(subscriber.url)
     mail.deliver(letter("Question"), letter("Away", "Auto-Submitted: auto-replied"))
     thread = shop.threads()[0]["id"]
-    shop.reply(thread, cc=["typo@mail.example"]), run_jobs()
+    shop.reply(thread, cc=["typo@mail.example"])
+    run_jobs()
     assert subscriber.calls[0].json["data"]["messageId"] == shop.messages(thread)[0]["id"]
     for address, status in [("Typo@mail.example", "sent"), ("typo@mail.example, ana@mail.example", "failed")]:
         mail.deliver(
             letter("", f"X-Failed-Recipients: {address}", f"In-Reply-To: {mail.sent[0]['Message-ID']}")
         )
         reply = shop.messages(thread)[-1]
-        assert reply["deliveryStatus"] == status and address in reply["failureReason"]
+        assert reply["deliveryStatus"] == status
+        assert address in reply["failureReason"]
 
 
 def test_services_keep_odd_headers_and_eight_bit_text(shop):

@@ -59,13 +59,13 @@ def test_new_mail_comes_once_and_history_from_the_start_date(shop, mail, box, mo
     for text, year in [("ancient", 2020), ("old 1", 2024), ("old 2", 2024), ("old 3", 2024)]:
         arrive(box, text, at=datetime(year, 6, 1, tzinfo=UTC))
     arrive(box, "before the first poll")
-    assert poll(shop) == poll(shop) == ["before the first poll"] and len(rows(Delivery)) == 1
+    assert poll(shop) == poll(shop) == ["before the first poll"]
+    assert len(rows(Delivery)) == 1
     arrive(box, "new")
     ok(shop.api.patch(f"/api/channels/{mail.id}", {"config": {"imap": {"since": "2023-01-01"}}}))
     assert poll(shop) == ["before the first poll", "new", "old 1", "old 2", "old 3"]
-    assert [each["imported"] for each in shop.all_messages()].count(True) == 3 and shop.threads()[0][
-        "unreadCount"
-    ] == 2
+    assert [each["imported"] for each in shop.all_messages()].count(True) == 3
+    assert shop.threads()[0]["unreadCount"] == 2
     box.select_folder("INBOX", readonly=True)
     assert box.search("SEEN") == []
 
@@ -74,9 +74,12 @@ def test_void_uids_mean_a_rescan_that_doubles_and_revives_nothing(shop, mail, bo
     box.create_folder("Support")
     ok(shop.api.patch(f"/api/channels/{mail.id}", {"config": {"imap": {"folder": "Support"}}}))
     erased = letter("erased", sender="gone@mail.example")
-    arrive(box, "one", "Support"), arrive(box, erased, "Support"), poll(shop)
+    arrive(box, "one", "Support")
+    arrive(box, erased, "Support")
+    poll(shop)
     ok(shop.api.delete(f"/api/leads/{shop.leads(search='gone@mail.example')[0]['id']}"), 204)
-    box.delete_folder("Support"), box.create_folder("Support")
+    box.delete_folder("Support")
+    box.create_folder("Support")
     for text in ("two", erased, "one"):
         arrive(box, text, "Support")
     assert poll(shop) == ["one", "two"]
@@ -85,27 +88,29 @@ def test_void_uids_mean_a_rescan_that_doubles_and_revives_nothing(shop, mail, bo
 def test_bad_mail_does_not_block_the_rest(shop, mail, box, dovecot, user, monkeypatch):
     poll(shop)
     monkeypatch.setattr(limits, "FILE_BYTES", 500)
-    (
-        arrive(box, b"\xff\xfe not a mail"),
-        arrive(box, "x" * 600),
-        arrive(box, "unreadable"),
-        arrive(box, "last"),
-    )
+    arrive(box, b"\xff\xfe not a mail")
+    arrive(box, "x" * 600)
+    arrive(box, "unreadable")
+    arrive(box, "last")
     [lost] = [
         path for path in (dovecot.folder / "mail" / user).rglob("*,S=*") if b"unreadable" in path.read_bytes()
     ]
     lost.chmod(0)
     for _ in range(4):
         found = poll(shop)
-    assert found == ["", "last"] and shop.all_messages()[0]["parts"][0]["tooLarge"]
+    assert found == ["", "last"]
+    assert shop.all_messages()[0]["parts"][0]["tooLarge"]
     channel = ok(shop.api.get(f"/api/channels/{mail.id}"))
-    assert channel["problem"] is None and "UID 3" in channel["lastError"]
+    assert channel["problem"] is None
+    assert "UID 3" in channel["lastError"]
 
 
 def test_sent_folder_works_both_ways(shop, mail, box):
-    arrive(box, "Question"), poll(shop)
+    arrive(box, "Question")
+    poll(shop)
     thread = shop.threads()[0]["id"]
-    shop.reply(thread, "Ours"), run_jobs()
+    shop.reply(thread, "Ours")
+    run_jobs()
     box.select_folder("Enviados", readonly=True)
     assert len(box.search(["HEADER", "Message-ID", mail.sent[0]["Message-ID"]])) == 1
     arrive(
@@ -114,7 +119,8 @@ def test_sent_folder_works_both_ways(shop, mail, box):
         "Enviados",
     )
     assert poll(shop) == ["From webmail", "Ours", "Question"]
-    assert shop.messages(thread)[-1]["authorType"] == "OPERATOR" and shop.threads()[0]["aiPaused"]
+    assert shop.messages(thread)[-1]["authorType"] == "OPERATOR"
+    assert shop.threads()[0]["aiPaused"]
 
 
 def test_wrong_password_or_certificate_shows_a_banner_until_mended(shop, mail, dovecot, user):
@@ -126,4 +132,7 @@ def test_wrong_password_or_certificate_shows_a_banner_until_mended(shop, mail, d
         ok(shop.api.patch(f"/api/channels/{mail.id}", {"config": {"imap": dovecot.settings(user) | change}}))
         poll(shop)
         page = shop.browser().get("/inbox").text
-        assert words in page if words else "Fix it" not in page
+        if words:
+            assert words in page
+        else:
+            assert "Fix it" not in page

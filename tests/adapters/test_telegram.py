@@ -13,9 +13,8 @@ def test_notes_of_the_samples(shop, telegram):
     by_name = {thread["lead"]["name"].split()[0]: thread for thread in shop.threads()}
     assert shop.texts(by_name["Marina"]["id"]) == ["Olá 👋 meu pedido 4471 ainda não chegou"]
     first, second = shop.messages(by_name["Tobias"]["id"])
-    assert (
-        first["parts"][-1]["width"] == 1280 and first["parts"][0]["albumId"] == second["parts"][0]["albumId"]
-    )
+    assert first["parts"][-1]["width"] == 1280
+    assert first["parts"][0]["albumId"] == second["parts"][0]["albumId"]
     assert shop.values(by_name["Dana"]["lead"]["id"]) == ["+12025550117", "7100000007"]
     assert len(shop.values(by_name["Felix"]["lead"]["id"])) == 1
     assert [call.json for call in telegram.calls if "answerCallbackQuery" in call.path] == [
@@ -64,7 +63,8 @@ def test_file_that_is_too_big_is_given_up_at_once(shop, telegram):
 
 
 def test_connect_asks_before_replacing_a_webhook(shop, telegram):
-    telegram.webhook, path = "https://n8n.example/webhook/1", f"/api/channels/{telegram.id}/connect"
+    telegram.webhook = "https://n8n.example/webhook/1"
+    path = f"/api/channels/{telegram.id}/connect"
     assert refused(shop.api.post(path), 409)["existingUrl"] == telegram.webhook
     assert not any("setWebhook" in call.path for call in telegram.calls)
     url = ok(shop.api.post(path, {"replace": True}))["webhookUrl"]
@@ -72,10 +72,12 @@ def test_connect_asks_before_replacing_a_webhook(shop, telegram):
     assert (registered["url"], registered["secret_token"]) == (
         url,
         telegram.secrets[1],
-    ) and "message_reaction" in registered["allowed_updates"]
+    )
+    assert "message_reaction" in registered["allowed_updates"]
 
 
 def test_another_bots_token_is_refused(shop, telegram):
-    path, bot = f"/api/channels/{telegram.id}", telegram.config["botToken"].partition(":")[0]
+    path = f"/api/channels/{telegram.id}"
+    bot = telegram.config["botToken"].partition(":")[0]
     refused(shop.api.patch(path, {"config": {"botToken": "999:other"}}), 400, "config.botToken")
     ok(shop.api.patch(path, {"config": {"botToken": f"{bot}:renewed"}}))

@@ -26,7 +26,8 @@ def test_sms_and_whatsapp_replies_and_their_statuses(shop, twilio):
     run_jobs()  # The voice note is fetched.
     no_phone, by_whatsapp, by_sms = (each["id"] for each in shop.threads())
     twilio.script = [Answer(201, {"sid": "SM34fdc032db347461a2ceba0653393769"})]
-    shop.reply(by_whatsapp), shop.reply(no_phone)
+    shop.reply(by_whatsapp)
+    shop.reply(no_phone)
     shop.reply(by_sms, parts=[shop.upload(f"{n}.png", b"png%d" % n, "image/png") for n in range(2)])
     run_jobs()
     assert [(call.fields["To"], call.fields["From"]) for call in twilio.sent] == [
@@ -66,19 +67,17 @@ def test_whatsapp_number_starts_with_a_template(shop):
 def test_credentials_do_not_follow_a_media_redirect(shop, twilio):
     with StandIn() as cdn:
         twilio.script = [Answer(404), Answer(307, b"", {"Location": f"{cdn.url}/file"})]
-        twilio.deliver("photo"), run_jobs(rounds=2)
-    assert twilio.calls[1].headers["Authorization"] and [
-        call.headers["Authorization"] for call in cdn.calls
-    ] == [None]
+        twilio.deliver("photo")
+        run_jobs(rounds=2)
+    assert twilio.calls[1].headers["Authorization"]
+    assert [call.headers["Authorization"] for call in cdn.calls] == [None]
     assert "state" not in shop.all_messages()[0]["parts"][0]
 
 
 def test_connect_registers_the_webhook_with_retries(shop, twilio):
     url = ok(shop.api.post(f"/api/channels/{twilio.id}/connect"))["webhookUrl"]
-    assert (
-        twilio.calls[-1].path.endswith("/PN1.json")
-        and twilio.calls[-1].fields["SmsUrl"] == f"{url}#rc=5&rp=all"
-    )
+    assert twilio.calls[-1].path.endswith("/PN1.json")
+    assert twilio.calls[-1].fields["SmsUrl"] == f"{url}#rc=5&rp=all"
 
 
 def test_sms_and_whatsapp_with_one_phone_are_two_routes_and_a_pdf_keeps_its_type(shop, twilio):
@@ -87,7 +86,8 @@ def test_sms_and_whatsapp_with_one_phone_are_two_routes_and_a_pdf_keeps_its_type
     routes = shop.browser().get(f"/inbox/{thread['id']}").context["routes"]
     assert [route.capabilities.has_window for route in routes] == [False, True]
     for size in (500_000, 500_001):
-        shop.reply(thread["id"], parts=[shop.upload("a.pdf", b"x" * size, "application/pdf")]), run_jobs()
+        shop.reply(thread["id"], parts=[shop.upload("a.pdf", b"x" * size, "application/pdf")])
+        run_jobs()
     [sent] = twilio.sent
     assert Client().get(urlsplit(sent.fields["MediaUrl"]).path)["Content-Type"] == "application/pdf"
     assert "500 KB" in shop.messages(thread["id"])[-1]["failureReason"]

@@ -32,7 +32,8 @@ def test_notes_of_the_samples(shop, waba):
     [thread] = shop.threads()
     first, echo, third = shop.messages(thread["id"])
     assert shop.values(thread["lead"]["id"]) == ["+5511964208537", "BR.1408276539014427"]
-    assert first["deletedAt"] and third["text"] == "Perfeito, muito obrigada"
+    assert first["deletedAt"]
+    assert third["text"] == "Perfeito, muito obrigada"
     assert third["parts"][0] == {"type": "reply-to", "externalId": echo["externalId"]}
     assert (echo["deliveryStatus"], echo["parts"][0]["emoji"], thread["aiPaused"]) == ("delivered", "❤️", True)
     waba.deliver("document", "location", "contact_card", "button_reply", "ad_referral", "unsupported")
@@ -48,7 +49,8 @@ def test_notes_of_the_samples(shop, waba):
         '"forwarded"',
     ):
         assert kept in parts
-    assert shop.leads(search="Jonas") == [] and waba.sent == []
+    assert shop.leads(search="Jonas") == []
+    assert waba.sent == []
 
 
 def test_batch_is_routed_by_phone_number_id_within_the_organization(shop, rival, waba):
@@ -87,14 +89,13 @@ def test_replies_go_to_the_address_as_received(shop, waba):
 def test_files_name_and_limits(shop, waba):
     thread = waba.first_thread()
     ok(shop.api.patch(f"/api/channels/{waba.id}", {"showsOperatorName": True}))
-    photo, voice = shop.upload("a.png", b"png", "image/png"), shop.upload("a.ogg", b"ogg", "audio/ogg")
+    photo = shop.upload("a.png", b"png", "image/png")
+    voice = shop.upload("a.ogg", b"ogg", "audio/ogg")
     for body in ({"text": "x" * 4097}, {"text": "x" * 1025, "parts": [photo]}, {"parts": [photo, voice]}):
         refused(shop.api.post(f"/api/conversations/{thread}/messages", body), 400)
-    (
-        shop.reply(thread, "Look", parts=[photo]),
-        shop.reply(thread, "", parts=[voice]),
-        shop.reply(thread, "Hear", parts=[voice]),
-    )
+    shop.reply(thread, "Look", parts=[photo])
+    shop.reply(thread, "", parts=[voice])
+    shop.reply(thread, "Hear", parts=[voice])
     ok(shop.browser().post(f"/api/conversations/{thread}/messages", {"text": "Hi"}, "application/json"), 201)
     run_jobs()
     assert [(call.json["type"], call.json[call.json["type"]]) for call in waba.sent] == [
@@ -152,7 +153,8 @@ def test_outside_the_window_only_a_template_goes(shop, waba):
 def test_status_settles_a_send_without_answer_and_never_goes_back(shop, waba):
     thread = waba.first_thread()
     waba.script = [HANG_UP, Answer(400, {"error": {"code": 130429}})]
-    unanswered, throttled = shop.reply(thread), shop.reply(thread)
+    unanswered = shop.reply(thread)
+    throttled = shop.reply(thread)
     run_jobs(rounds=2)
     for status in ("read", "sent", "delivered"):
         waba.deliver(
@@ -169,9 +171,8 @@ def test_status_settles_a_send_without_answer_and_never_goes_back(shop, waba):
             )
         )
     read, failed = shop.messages(thread)[1:]
-    assert (read["deliveryStatus"], failed["deliveryStatus"]) == ("read", "failed") and "24-hour" in failed[
-        "failureReason"
-    ]
+    assert (read["deliveryStatus"], failed["deliveryStatus"]) == ("read", "failed")
+    assert "24-hour" in failed["failureReason"]
 
 
 def test_changed_number_is_linked_and_a_group_message_stays_out(shop, waba):
@@ -186,13 +187,15 @@ def test_changed_number_is_linked_and_a_group_message_stays_out(shop, waba):
         payload("photo", type="system", system={"type": "user_changed_number", "wa_id": "5511955500002"}),
     )
     [lead] = shop.leads()
-    assert "+5511955500001" in shop.values(lead["id"]) and len(shop.all_messages()) == 1
+    assert "+5511955500001" in shop.values(lead["id"])
+    assert len(shop.all_messages()) == 1
 
 
 def test_token_goes_only_to_metas_hosts(shop, waba):
     with StandIn() as elsewhere:
         waba.script = [Answer(200, {"url": f"{elsewhere.url}/file"})]
-        waba.deliver("photo"), run_jobs()
+        waba.deliver("photo")
+        run_jobs()
     assert [call.headers["Authorization"] for call in elsewhere.calls] == [None]
 
 

@@ -39,7 +39,8 @@ def serve(name, *options, port=None, **settings):
     running = Server(
         [sys.executable, "manage.py"], "--workers=1", *options, env=env | settings, cwd=ROOT, port=port
     )
-    running.database, running.env = name, env | settings
+    running.database = name
+    running.env = env | settings
     return running
 
 

@@ -74,10 +74,8 @@ def test_agent_answers_hands_over_and_is_then_refused(page, shop, whatsapp, evol
 
 def test_thread_buttons_mentions_and_translation(page, shop, whatsapp, evolution, model):
     ok(shop.api.patch("/api/organization", {"language": "en", "translation": model.settings}))
-    bia, ana = (
-        shop.add_member("Bia Luz"),
-        shop.ingest("Hola, necesito ayuda con mi factura", channelId=whatsapp.id),
-    )
+    bia = shop.add_member("Bia Luz")
+    ana = shop.ingest("Hola, necesito ayuda con mi factura", channelId=whatsapp.id)
     page.goto(f"/inbox/{ana.thread}")
     page.get_by_text("See original").click()
     expect(page.get_by_text("Hola, necesito ayuda con mi factura", exact=True).last).to_be_visible()

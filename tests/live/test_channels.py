@@ -51,7 +51,8 @@ def test_one_person_on_four_channels_has_one_thread(page, shop, whatsapp, evolut
         send(page, f"By {name}")
         expect(page.locator(".message", has_text=f"By {name}").locator(".status")).to_have_text("Sent")
         assert len(line.sent) == 1
-    assert len(shop.threads()) == 1 and mail.sent[0]["Subject"].startswith("Re: ")
+    assert len(shop.threads()) == 1
+    assert mail.sent[0]["Subject"].startswith("Re: ")
     original = page.locator(".message", has_text="Order 5120 was due")
     original.hover()
     original.get_by_role("button", name="Forward").click()

@@ -44,7 +44,8 @@ def faults_of(page, name):
         ]
         grave = [each for each in found if each["impact"] in ("serious", "critical")]
         faults += [(name, theme, each["id"], each["nodes"][0]["html"][:200]) for each in grave]
-        faults += [(name, width, "scrolls sideways")] * page.evaluate(SCROLLS_SIDEWAYS)
+        if page.evaluate(SCROLLS_SIDEWAYS):
+            faults.append((name, width, "scrolls sideways"))
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{theme}-{width}-{name}.png")
     page.set_viewport_size({"width": 1440, "height": 844})
@@ -59,8 +60,15 @@ def test_no_page_has_a_grave_fault_or_a_console_error(new_browser, server, shop)
     chat = ok(owner.post("/api/channels", chat, "application/json"), 201)["id"]
     ok(owner.post("/settings/webhooks", {"url": "http://127.0.0.1:1", "events": "lead.merged"}))
     ok(owner.post("/contacts/import", {"file": contacts_file()}), 302)
-    page, faults, seen = new_browser(server, owner), [], set()
-    page.on("console", lambda line: line.type == "error" and faults.append((page.url, line.text)))
+    page = new_browser(server, owner)
+    faults = []
+    seen = set()
+
+    def note_error(line):
+        if line.type == "error":
+            faults.append((page.url, line.text))
+
+    page.on("console", note_error)
     page.goto("/accounts/reauthenticate/")
     faults += faults_of(page, "reauthenticate")
     page.get_by_label("Password").fill(password)

@@ -40,6 +40,16 @@ def load_next_page(page):
     page.locator(".chunk").nth(loaded).wait_for(state="attached")
 
 
+def wait_for_route(page, held):
+    """Returns the first route that a handler adds to `held`."""
+
+    def look():
+        page.title()  # Playwright runs handlers only during a call to the browser.
+        return held
+
+    return eventually(look)[0]
+
+
 def bubble(page, text):
     return page.locator("li > .message", has=page.get_by_text(text, exact=True))
 
@@ -101,10 +111,11 @@ def test_list_loads_three_rows_from_the_end_and_stays_small(page, shop):
     add_threads(shop, 4999)
     page.goto("/inbox")
     asked = []
-    page.on("request", lambda request: "cursor=" in request.url and asked.append(request))
-    row, window = 62, page.locator("#list-scroller").evaluate("list => list.clientHeight")
+    page.on("request", lambda request: asked.append(request.url))
+    row = 62
+    window = page.locator("#list-scroller").evaluate("list => list.clientHeight")
     scroll_list(page, 47 * row - window - 5)
-    assert asked == []
+    assert not any("cursor=" in url for url in asked)
     scroll_list(page, 47 * row - window + 5)
     expect(page.locator(".chunk")).to_have_count(2)
     for _ in range(98):
@@ -122,13 +133,13 @@ def test_thread_opens_at_first_unread_and_marks_only_what_it_showed(page, shop):
         ana = shop.ingest(f"m{number}", sentAt=MAY + timedelta(hours=number), imported=number < 130)
     page.goto(f"/inbox/{ana.thread}")
     expect(bubble(page, "m130")).to_be_in_viewport()
-    unread = eventually(lambda: (count := ok(shop.api.get(ana.url))["unreadCount"]) < 90 and count)
-    assert unread > 70
+    eventually(lambda: ok(shop.api.get(ana.url))["unreadCount"] < 90)
+    assert ok(shop.api.get(ana.url))["unreadCount"] > 70
 
     held = []
     page.route("**/items?before=*", lambda route: held.append(route))
     page.locator(".thread-scroller").evaluate("thread => thread.scrollTop = 0")
-    eventually(lambda: page.title() and held)
+    wait_for_route(page, held)
     top = page.locator(".message .text").first.inner_text()
     place = bubble(page, top).bounding_box()["y"]
     held[0].continue_()
@@ -171,8 +182,12 @@ def test_failed_send_keeps_the_draft_and_failed_delivery_can_be_retried(page, sh
     page.goto(f"/inbox/{shop.threads()[0]['id']}")
     box = page.get_by_placeholder("Write a reply")
     evolution.script = [Answer(401)]
-    # The server takes the reply, but its answer is lost on the way back.
-    page.route("**/reply", lambda route: (route.fetch(), route.abort()), times=1)
+
+    def lose_the_answer(route):
+        route.fetch()  # The server takes the reply.
+        route.abort()
+
+    page.route("**/reply", lose_the_answer, times=1)
     box.fill("Olá")
     with page.expect_event("requestfailed"):
         box.press("Enter")

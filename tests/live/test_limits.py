@@ -81,7 +81,9 @@ def test_at_each_limit_and_one_past_it(http, shop, whatsapp, settings):
         ("1,000,000", 1_000_000, contacts),
     ]
     for name, limit, send in cases:
-        taken, refused = send(limit), send(limit + 1)
+        taken = send(limit)
+        refused = send(limit + 1)
         assert taken.is_success, (name, taken.text)
-        assert refused.is_client_error and name in refused.json()["error"]["message"], (name, refused.text)
+        assert refused.is_client_error, (name, refused.text)
+        assert name in refused.json()["error"]["message"], (name, refused.text)
     assert [each["contentType"] for each in shop.all_messages()].count("IMAGE") == 1

@@ -77,4 +77,5 @@ def test_smoke_live_updates_files_and_backup(
         page.on("dialog", lambda dialog: dialog.accept())
         bubble(page, "With a picture").get_by_role("button", name="Redact").click()
         eventually(lambda: not list(bucket.objects.all()))
-    assert one.errors() + two.errors() == [] and not list(tmp_path.glob("*/files"))
+    assert one.errors() + two.errors() == []
+    assert not list(tmp_path.glob("*/files"))

@@ -3,8 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.live.test_inbox import bubble
-from tests.support.server import eventually
+from tests.live.test_inbox import bubble, wait_for_route
 
 pytestmark = pytest.mark.xdist_group("live")
 
@@ -23,7 +22,7 @@ def hold(page, pattern):
     """Returns a function that waits for the request and gives its route."""
     held = []
     page.route(pattern, lambda route: held.append(route), times=1)
-    return lambda: eventually(lambda: page.evaluate("1") and held)[0]
+    return lambda: wait_for_route(page, held)
 
 
 def draft(page):
@@ -55,7 +54,9 @@ def test_message_whose_answer_was_lost_is_kept_and_stored_once(page, shop, threa
     expect(page.locator(".pending")).to_contain_text("Sending…")
     route = held()
     route.fetch()
-    page.keyboard.type("Anything else?"), page.keyboard.press("Escape"), page.keyboard.press("e")
+    page.keyboard.type("Anything else?")
+    page.keyboard.press("Escape")
+    page.keyboard.press("e")
     route.abort()
     expect(page.locator("#unsent")).to_contain_text("Ana")
     page.reload()
@@ -63,7 +64,8 @@ def test_message_whose_answer_was_lost_is_kept_and_stored_once(page, shop, threa
     page.locator(".pending").get_by_role("button", name="Retry").click()
     expect(page.locator(".pending .message")).to_have_count(0)
     expect(bubble(page, "Refund sent")).to_have_count(1)
-    assert shop.texts(threads[0]).count("Refund sent") == 1 and shop.threads(state="resolved") == []
+    assert shop.texts(threads[0]).count("Refund sent") == 1
+    assert shop.threads(state="resolved") == []
 
 
 def test_upload_that_ends_late_joins_the_draft(page, threads):

@@ -11,15 +11,21 @@ pytestmark = pytest.mark.xdist_group("live")
 
 
 def test_stalled_provider_and_subscriber_hold_up_nobody_else(shop, whatsapp, evolution, subscriber):
-    released, stalled = threading.Event(), []
+    released = threading.Event()
+    stalled = []
 
     def stall(call):
         stalled.append(call)
         released.wait()
         return evolution.accept(f"ID{stalled.index(call)}")
 
+    def stall_subscriber(call):
+        released.wait()
+        return Answer(200)
+
     crowd = JOBS_AT_ONCE + 2
-    evolution.script, subscriber.answer = [stall] * crowd, lambda call: released.wait() and Answer(200)
+    evolution.script = [stall] * crowd
+    subscriber.answer = stall_subscriber
     shop.subscribe(subscriber.url, "message.created")
     try:
         for number in range(crowd):

@@ -39,7 +39,8 @@ def identifier(value, claimed=False):
     """A phone, an email, or "TYPE:value"."""
     kind, _, rest = value.partition(":")
     if not kind.isupper() or not rest:
-        kind, rest = "EMAIL" if "@" in value else "PHONE", value
+        kind = "EMAIL" if "@" in value else "PHONE"
+        rest = value
     return {"type": kind, "value": rest, "claimed": claimed}
 
 
@@ -126,7 +127,9 @@ class Business:
 
     def ingest(self, *arguments, status=201, **fields):
         result = ok(self.post_ingest(self.envelope(*arguments, **fields)), status)
-        thread, message, lead = result["conversationId"], result["messageId"], result["leadId"]
+        thread = result["conversationId"]
+        message = result["messageId"]
+        lead = result["leadId"]
         return SimpleNamespace(thread=thread, message=message, lead=lead, url=f"/api/conversations/{thread}")
 
     def threads(self, **query):

@@ -25,7 +25,8 @@ class Line:
     refusal = None
 
     def attach(self, shop, **changes):
-        self.shop, self.numbers = shop, itertools.count(9000)
+        self.shop = shop
+        self.numbers = itertools.count(9000)
         self.id = shop.add_channel(self.provider, self.config | changes)["id"]
         self.path = f"/webhooks/{self.provider.lower()}/{self.id}"
 
@@ -136,12 +137,11 @@ class Waba(HttpLine):
         path = urlsplit(call.path).path.removeprefix("/v25.0/")
         if path.endswith("/messages"):
             body = call.json
-            assert (
-                body["messaging_product"] == "whatsapp"
-                and body[body["type"]]
-                and ("to" in body) != ("recipient" in body)
-            )
-            assert body.get("to", "0").isdigit() and "caption" not in body.get("audio", {})
+            assert body["messaging_product"] == "whatsapp"
+            assert body[body["type"]]
+            assert ("to" in body) != ("recipient" in body)
+            assert body.get("to", "0").isdigit()
+            assert "caption" not in body.get("audio", {})
             return Answer(
                 200,
                 {
@@ -179,7 +179,8 @@ class Telegram(HttpLine):
             return Answer(200, FILE)
         method = call.path.removeprefix(f"/bot{self.secrets[0]}/")
         if method == "sendMessage":
-            assert "parse_mode" not in call.json and 1 <= len(call.json["text"]) <= 4096
+            assert "parse_mode" not in call.json
+            assert 1 <= len(call.json["text"]) <= 4096
         results = {
             "getFile": {"file_path": "photos/1"},
             "getMe": {"id": 1},
@@ -202,7 +203,9 @@ class Telegram(HttpLine):
 
 
 class Twilio(HttpLine):
-    provider, content_type, ACCOUNT = "TWILIO", "application/x-www-form-urlencoded", "AC" + "1".zfill(32)
+    provider = "TWILIO"
+    content_type = "application/x-www-form-urlencoded"
+    ACCOUNT = "AC" + "1".zfill(32)
     secrets = ("the-twilio-auth-token",)
     config = {"accountSid": ACCOUNT, "authToken": secrets[0], "address": "+12025550100"}
     refusal = Answer(400, {"code": 21610, "message": "Unsubscribed"})
@@ -223,9 +226,8 @@ class Twilio(HttpLine):
         if path == "/Messages.json":
             fields = call.fields
             assert fields["To"].startswith("whatsapp:") == fields["From"].startswith("whatsapp:")
-            assert (
-                fields.keys() & {"Body", "MediaUrl", "ContentSid"} and self.path in fields["StatusCallback"]
-            )
+            assert fields.keys() & {"Body", "MediaUrl", "ContentSid"}
+            assert self.path in fields["StatusCallback"]
             return Answer(201, {"sid": f"SM{next(self.numbers)}", "status": "queued"})
         numbers = {"incoming_phone_numbers": [{"sid": "PN1", "phone_number": "+12025550100", "sms_url": ""}]}
         return Answer(200, FILE if "/Media/" in path else numbers)

@@ -38,7 +38,9 @@ class Smtp:
     """`script` holds the next answers to DATA; None hangs up instead."""
 
     def __init__(self):
-        self.mails, self.script, self.unknown = [], [], set()
+        self.mails = []
+        self.script = []
+        self.unknown = set()
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         certificate().configure_cert(tls)
         self.controller = Controller(
@@ -70,7 +72,8 @@ class Smtp:
 
     async def handle_DATA(self, server, session, envelope):
         mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
-        mail.recipients, mail.raw = envelope.rcpt_tos, envelope.content
+        mail.recipients = envelope.rcpt_tos
+        mail.raw = envelope.content
         self.mails.append(mail)
         answer = self.script.pop(0) if self.script else "250 OK"
         if answer is None:
@@ -85,7 +88,8 @@ class Dovecot:
     """Any user name works, and has an empty mailbox."""
 
     def __init__(self):
-        self.folder, self.port = Path(tempfile.mkdtemp(prefix="conversas-dovecot-", dir="/tmp")), free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="conversas-dovecot-", dir="/tmp"))
+        self.port = free_port()
         user = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
         group = grp.getgrgid(user.pw_gid).gr_name
         certificate().private_key_and_cert_chain_pem.write_to_path(self.folder / "tls.pem")

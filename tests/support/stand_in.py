@@ -55,7 +55,9 @@ class StandIn:
     """`script` holds the next answers: an Answer, HANG_UP, or a function of the call that gives one."""
 
     def __init__(self):
-        self.calls, self.script, self.faults = [], [], []
+        self.calls = []
+        self.script = []
+        self.faults = []
         stand_in = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -146,7 +148,8 @@ class Model(StandIn):
             return Answer(401, {"error": {"message": "Incorrect API key provided"}})
         if call.path == "/v1/audio/transcriptions":
             return Answer(200, {"text": self.heard})
-        assert call.path == "/v1/chat/completions" and call.json["model"] == "polyglot"
+        assert call.path == "/v1/chat/completions"
+        assert call.json["model"] == "polyglot"
         return self.says(call.json["messages"][-1]["content"].upper())
 
     @staticmethod
