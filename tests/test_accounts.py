@@ -10,8 +10,8 @@ from django_scopes import ScopeError, scope
 from accounts.models import Organization, TenantModel, User
 from conversations.models import Conversation
 from crm.onboarding import first_owner_secret
-from tests.support.business import PASSWORD, Api, ok, refused
-from tests.support.factories import MembershipFactory
+from tests.support.business import Api, ok, refused
+from tests.support.factories import PASSWORD, MembershipFactory
 
 
 def create_org(*arguments):

@@ -7,7 +7,8 @@ from django.db import transaction
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.support.business import ANA, ok, run_jobs
+from tests.support.business import ANA, ok
+from tests.support.jobs import run_jobs
 
 EXTRA = {"smuggled": "SECRET"}
 TRANSLATION = {"type": "translation", "sourceLanguage": "es", "targetLanguage": "en", "mode": "auto"}

@@ -15,8 +15,8 @@ from config.data_folder import SetupError
 from config.postgres.cluster import Cluster
 from core import storage
 from core.jobs.queueing import TryLater
-from tests.support.business import run_jobs
 from tests.support.formats import FOLDER, new_hub, read, read_everything, sign_in
+from tests.support.jobs import run_jobs
 
 pytestmark = pytest.mark.xdist_group("own servers")
 STORED = sorted(FOLDER.glob("*.tar.gz"))

@@ -1,8 +1,9 @@
 import pytest
 
 from crm.models import LeadHistory, LeadMerge
-from tests.support.business import ANA, identifier, ok, refused, rows, run_jobs, sample
+from tests.support.business import ANA, identifier, ok, refused, rows, sample
 from tests.support.factories import UserFactory
+from tests.support.jobs import run_jobs
 
 MAIL = "ana@mail.example"
 JOAO = {

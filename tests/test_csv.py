@@ -9,7 +9,8 @@ from django.core.management import CommandError, call_command
 from conversations.contacts import csv_import_jobs
 from core import limits
 from crm.models import LeadHistory, LeadImport
-from tests.support.business import ANA, FIXTURES, identifier, ok, rows, run_jobs
+from tests.support.business import ANA, FIXTURES, identifier, ok, rows
+from tests.support.jobs import run_jobs
 
 CLEAN = (FIXTURES / "contacts" / "clean.csv").read_text()
 TABLE = list(csv.reader(io.StringIO(CLEAN)))

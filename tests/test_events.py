@@ -4,7 +4,8 @@ import pytest
 from django.utils import timezone
 
 from tests.support import clock
-from tests.support.business import ANA, identifier, ok, refused, run_periodic
+from tests.support.business import ANA, identifier, ok, refused
+from tests.support.jobs import run_periodic
 from tests.support.together import together
 from timeline.events import EventType
 

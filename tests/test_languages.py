@@ -2,7 +2,8 @@ import pytest
 
 from core.languages import detect_language
 from tests.support import clock
-from tests.support.business import ok, refused, run_jobs, sample, tables_holding
+from tests.support.business import ok, refused, sample, tables_holding
+from tests.support.jobs import run_jobs
 from tests.support.stand_in import HANG_UP, Answer, Model
 
 SPANISH = "Hola, necesito ayuda con mi factura"

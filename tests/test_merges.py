@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from crm.models import LeadMerge
-from tests.support.business import ANA, ok, refused, rows, run_jobs
+from tests.support.business import ANA, ok, refused, rows
+from tests.support.jobs import run_jobs
 from tests.support.together import together
 
 MAIL, OTHER_MAIL = "ana@mail.example", "bia@mail.example"

@@ -16,7 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.hub import ROOT
 from channels_app.models import Delivery
 from core.logs import JsonFormatter
-from tests.support.business import ok, rows, run_jobs, run_periodic
+from tests.support.business import ok, rows
+from tests.support.jobs import run_jobs, run_periodic
 from tests.support.stand_in import Answer
 
 

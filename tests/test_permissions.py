@@ -16,8 +16,9 @@ from django.urls import URLResolver, get_resolver, resolve, reverse
 
 from accounts.models import Membership, Organization
 from channels_app.models import Channel
-from tests.support.business import ANA, Api, identifier, ok, rows, run_jobs
+from tests.support.business import ANA, Api, identifier, ok, rows
 from tests.support.factories import SavedReplyFactory, TagFactory, UserFactory
+from tests.support.jobs import run_jobs
 from tests.support.stand_in import Answer
 
 

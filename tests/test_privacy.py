@@ -11,7 +11,8 @@ from channels_app.journal import replay_delivery
 from channels_app.models import Delivery
 from conversations.models import Erasure
 from integrations.models import Topic
-from tests.support.business import identifier, ok, rows, run_jobs, run_periodic, sample, tables_holding
+from tests.support.business import identifier, ok, rows, sample, tables_holding
+from tests.support.jobs import run_jobs, run_periodic
 
 PHONE, MAIL, OTHER = "5511955501234", "zuleica@quindim.example", "5521955507777"
 TRACES = ["Zuleica", "Quindim", "55501234", "marzipan", "987.654", "88776655"]

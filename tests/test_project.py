@@ -3,7 +3,8 @@ import io
 from django.core.management import call_command
 
 from demo.seeding import ensure_demo
-from tests.support.business import ok, run_jobs
+from tests.support.business import ok
+from tests.support.jobs import run_jobs
 
 
 def test_migrations_match_the_models(db):

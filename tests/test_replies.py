@@ -7,7 +7,8 @@ from django_scopes import scope
 
 from conversations.models import Outgoing
 from conversations.outbound import outbox
-from tests.support.business import Business, ok, refused, rows, run_jobs, run_periodic, sample
+from tests.support.business import Business, ok, refused, rows, sample
+from tests.support.jobs import run_jobs, run_periodic
 from tests.support.stand_in import HANG_UP, Answer
 from tests.support.together import together
 

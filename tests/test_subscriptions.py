@@ -7,7 +7,8 @@ from standardwebhooks import Webhook
 
 from integrations.models import Call, Topic
 from tests.support import clock
-from tests.support.business import ANA, ok, refused, rows, run_jobs, tables_holding
+from tests.support.business import ANA, ok, refused, rows, tables_holding
+from tests.support.jobs import run_jobs
 from tests.support.stand_in import HANG_UP, Answer
 from timeline.serving import LINK_LIFE
 

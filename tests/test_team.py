@@ -10,7 +10,9 @@ from django.utils import timezone
 
 from accounts.models import Invitation, Membership, Role
 from conversations.models import SavedReply, Tag
-from tests.support.business import PASSWORD, Api, ok, rows, run_jobs, tables_holding
+from tests.support.business import Api, ok, rows, tables_holding
+from tests.support.factories import PASSWORD
+from tests.support.jobs import run_jobs
 
 
 def invite(browser, email="new@team.example", role="operator"):

@@ -9,7 +9,8 @@ from channels_app.models import Delivery
 from conversations.inbound import deliveries, media
 from crm.models import Lead
 from tests.support import clock, lines
-from tests.support.business import ok, refused, rows, run_jobs, run_periodic, sample, tables_holding
+from tests.support.business import ok, refused, rows, sample, tables_holding
+from tests.support.jobs import run_jobs, run_periodic
 from tests.support.stand_in import Answer
 from timeline.models import Message
 

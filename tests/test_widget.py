@@ -7,7 +7,8 @@ from django.test import Client
 from django.utils import timezone
 
 from tests.support import clock
-from tests.support.business import ok, refused, run_jobs
+from tests.support.business import ok, refused
+from tests.support.jobs import run_jobs
 
 SITE, SECRET, MAIL = "https://shop.example", "the-identity-secret", "ana@mail.example"
 

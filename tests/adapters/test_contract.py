@@ -16,7 +16,8 @@ from channels_app.canonical import CanonicalMessage
 from channels_app.models import Delivery
 from core.errors import Invalid
 from tests.support import lines
-from tests.support.business import ok, rows, run_jobs, run_periodic, tables_holding
+from tests.support.business import ok, rows, tables_holding
+from tests.support.jobs import run_jobs, run_periodic
 from timeline.parts import PartsField
 
 SETTINGS = {

@@ -8,7 +8,9 @@ from django.test import Client
 
 from channels_app.adapters.mail.payloads import email_to_canonical
 from tests.support import lines
-from tests.support.business import WEBHOOK_SECRET, ok, refused, run_jobs, tables_holding
+from tests.support.business import ok, refused, tables_holding
+from tests.support.factories import WEBHOOK_SECRET
+from tests.support.jobs import run_jobs
 
 ALICE = "alice.penhallow@birch.example"
 

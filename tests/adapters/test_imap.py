@@ -8,7 +8,8 @@ from channels_app.models import Delivery
 from core import limits
 from tests.adapters.test_email import letter
 from tests.support import lines
-from tests.support.business import ok, rows, run_jobs, run_periodic
+from tests.support.business import ok, rows
+from tests.support.jobs import run_jobs, run_periodic
 from tests.support.mail_servers import DOVECOT, Dovecot
 
 pytestmark = [

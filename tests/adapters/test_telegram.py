@@ -1,6 +1,7 @@
 import json
 
-from tests.support.business import ok, refused, run_jobs
+from tests.support.business import ok, refused
+from tests.support.jobs import run_jobs
 from tests.support.stand_in import Answer
 
 

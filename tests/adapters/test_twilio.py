@@ -3,7 +3,8 @@ from urllib.parse import urlsplit
 from django.test import Client
 
 from tests.support import lines
-from tests.support.business import ok, refused, run_jobs
+from tests.support.business import ok, refused
+from tests.support.jobs import run_jobs
 from tests.support.stand_in import Answer, StandIn
 
 

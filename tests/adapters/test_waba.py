@@ -5,7 +5,8 @@ from django.test import Client
 from django.utils import timezone
 
 from tests.support import clock, lines
-from tests.support.business import ok, refused, run_jobs
+from tests.support.business import ok, refused
+from tests.support.jobs import run_jobs
 from tests.support.stand_in import HANG_UP, Answer, StandIn
 
 

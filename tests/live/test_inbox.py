@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 from conversations.models import Conversation
 from crm.models import Lead
 from demo import media
-from tests.support.business import PASSWORD, ok, rows, sample
+from tests.support.business import ok, rows, sample
+from tests.support.factories import PASSWORD
 from tests.support.server import eventually
 from tests.support.stand_in import Answer
 

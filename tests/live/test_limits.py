@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from core import limits
-from tests.support.business import WEBHOOK_SECRET, sample
+from tests.support.business import sample
+from tests.support.factories import WEBHOOK_SECRET
 
 pytestmark = pytest.mark.xdist_group("live")
 MORE_MEGABYTES = 400

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from tests.live.conftest import serve
 from tests.live.test_inbox import bubble
-from tests.support.business import PASSWORD
 from tests.support.databases import create_database
+from tests.support.factories import PASSWORD
 
 pytestmark = pytest.mark.xdist_group("own servers")
 

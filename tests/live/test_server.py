@@ -9,7 +9,8 @@ from django.conf import settings
 
 from channels_app.models import Delivery
 from tests.live.conftest import ROOT
-from tests.support.business import WEBHOOK_SECRET, rows, sample, tables_holding
+from tests.support.business import rows, sample, tables_holding
+from tests.support.factories import WEBHOOK_SECRET
 from tests.support.server import eventually
 
 pytestmark = pytest.mark.xdist_group("live")

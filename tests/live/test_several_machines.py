@@ -13,8 +13,9 @@ from tests.live.conftest import ROOT, serve
 from tests.live.test_inbox import bubble
 from tests.live.test_server import smoke
 from tests.live.test_together import NO_POLLING
-from tests.support.business import WEBHOOK_SECRET, Business, sample
+from tests.support.business import Business, sample
 from tests.support.databases import create_database, use_database
+from tests.support.factories import WEBHOOK_SECRET
 from tests.support.object_store import object_store
 from tests.support.server import eventually
 

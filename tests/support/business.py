@@ -16,8 +16,7 @@ from accounts.models import Role
 from accounts.tokens import create_token
 from crm.models import Pipeline
 from tests.support import factories
-from tests.support.factories import PASSWORD, WEBHOOK_SECRET  # noqa: F401 - tests import them from here too
-from tests.support.jobs import run_jobs, run_periodic  # noqa: F401 - tests import them from here too
+from tests.support.factories import WEBHOOK_SECRET
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 ANA = "+5511987654321"

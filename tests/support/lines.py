@@ -12,7 +12,8 @@ from django.http import QueryDict
 from twilio.request_validator import RequestValidator
 
 from tests.support import stand_in
-from tests.support.business import WEBHOOK_SECRET, Api, ok, read_sample
+from tests.support.business import Api, ok, read_sample
+from tests.support.factories import WEBHOOK_SECRET
 from tests.support.mail_servers import PASSWORD, Smtp
 from tests.support.stand_in import HANG_UP, Answer, StandIn
 
