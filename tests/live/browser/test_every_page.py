@@ -10,9 +10,9 @@ from django.urls import resolve
 
 from accounts.models import User
 from demo.seeding import ensure_demo
+from tests.accounts.test_members import invite
+from tests.api.test_permissions import contacts_file
 from tests.support.business import ok
-from tests.test_permissions import contacts_file
-from tests.test_team import invite
 
 pytestmark = pytest.mark.xdist_group("live")
 NOT_OUR_PAGES = re.compile(r"/(api|admin|files)/|export|\.csv|/html")

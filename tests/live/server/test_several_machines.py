@@ -9,10 +9,10 @@ import pytest
 from playwright.sync_api import expect
 
 from demo import media
+from tests.live.browser.test_inbox import bubble
+from tests.live.browser.test_together import NO_POLLING
 from tests.live.conftest import ROOT, serve
-from tests.live.test_inbox import bubble
-from tests.live.test_server import smoke
-from tests.live.test_together import NO_POLLING
+from tests.live.server.test_server import smoke
 from tests.support.business import Business, sample
 from tests.support.databases import create_database, use_database
 from tests.support.factories import WEBHOOK_SECRET

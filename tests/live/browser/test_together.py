@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.live.browser.test_inbox import add_threads, bubble, scroll_list
 from tests.live.conftest import serve
-from tests.live.test_inbox import add_threads, bubble, scroll_list
 
 pytestmark = pytest.mark.xdist_group("live")
 # So that only the stream can bring news.

@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.live.browser.test_inbox import bubble
 from tests.live.conftest import serve
-from tests.live.test_inbox import bubble
 from tests.support.databases import create_database
 from tests.support.factories import PASSWORD
 

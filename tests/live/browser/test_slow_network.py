@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.live.test_inbox import bubble, wait_for_route
+from tests.live.browser.test_inbox import bubble, wait_for_route
 
 pytestmark = pytest.mark.xdist_group("live")
 

@@ -11,8 +11,8 @@ from django.db import close_old_connections, transaction
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from tests.api.test_permissions import ids  # noqa: F401
 from tests.support.business import ok
-from tests.test_permissions import ids  # noqa: F401
 
 CHECKS = [
     not_a_server_error,

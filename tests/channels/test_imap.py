@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from channels_app.models import Delivery
 from core import limits
-from tests.adapters.test_email import letter
+from tests.channels.test_email import letter
 from tests.support import lines
 from tests.support.business import ok, rows
 from tests.support.jobs import run_jobs, run_periodic

@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from tests.support.server import Server
 
 pytestmark = pytest.mark.xdist_group("own servers")
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def run(*command, **options):

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.live.test_inbox import bubble
+from tests.live.browser.test_inbox import bubble
 from tests.support.business import ok
 
 pytestmark = pytest.mark.xdist_group("live")
