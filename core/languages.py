@@ -1,47 +1,68 @@
-"""Telling a text's language, locally."""
+"""Language codes and their names, and detecting the language of a text on this machine."""
 
 import re
+import threading
+from functools import cache
+from typing import Any
 
-import pycld2
 from django.conf.locale import LANG_INFO
 from django.utils.translation import gettext as _
 
-UNKNOWN = "und"
+from core.language_names import ENGLISH_NAMES
 
+UNKNOWN = "und"
+# Only widely used languages compete. With rare neighbours such as Galician, short Spanish and Portuguese messages
+# are often left undecided. Each language also costs 0.2 MB in every process.
+DETECTED_LANGUAGES = frozenset(
+    "am ar bg bn ca cs da de el en es fa fi fr gu he hi hr ht hu hy id it ja ka km kn ko ml my nl no pa pl pt "  # noqa: SIM905
+    "ro ru si sk sv sw ta te th tl tr uk ur vi zh".split()
+)
+
+# The model's label for codes, numbers and random letters.
+_NOT_A_LANGUAGE = "zxx"
+# Below this, names and addresses begin to pass for sentences. docs/agents.md has the measurements.
+_LEAST_CONFIDENCE = 0.7
 _FEWEST_LETTERS = 12
-_NOT_PROSE = re.compile(r"https?://\S+|\S*@\S+")
-# CLD2 still uses some withdrawn codes.
-_CURRENT_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
-_NAMES = {
-    _CURRENT_CODES.get(code, code): name.replace("_", " ").title()
-    for name, code in reversed(pycld2.LANGUAGES)
-}
+_MOST_CHARACTERS = 2000
+_LINK_OR_ADDRESS = re.compile(r"https?://\S+|\S*@\S+")
+_loading = threading.Lock()
 
 
 def detect_language(text: str) -> str | None:
-    """None if the text is too short, or too mixed, to tell."""
-    words = [word for word in text[:2000].split() if not _NOT_PROSE.fullmatch(word)]
+    """None if the text is too short or too unclear to tell."""
+    words = [word for word in text[:_MOST_CHARACTERS].split() if not _LINK_OR_ADDRESS.fullmatch(word)]
     prose = "".join(filter(str.isprintable, " ".join(words)))
-    # Counted in bytes, since scripts with fewer letters to a word take more for each.
-    if len("".join(filter(str.isalpha, prose)).encode()) < _FEWEST_LETTERS:
+    letters = "".join(filter(str.isalpha, prose))
+    # Counted in bytes, because a script that needs few letters for a word takes more bytes for each letter.
+    if len(letters.encode()) < _FEWEST_LETTERS:
         return None
-    is_reliable, _size, [(_name, code, *_scores), *_others] = pycld2.detect(prose, isPlainText=True)
-    return (
-        _CURRENT_CODES.get(code, code) if is_reliable and code != "un" and not code.startswith("xx") else None
-    )
+    with _loading:  # Otherwise every thread that gets here first would load a copy of its own.
+        identifier = _identifier()
+    code, confidence = identifier.classify(prose)
+    if code == _NOT_A_LANGUAGE or confidence < _LEAST_CONFIDENCE:
+        return None
+    return code
+
+
+@cache
+def _identifier() -> Any:
+    # Imported here, so that a hub that does not translate never pays for the model.
+    from core.language_model import load_identifier
+
+    return load_identifier(DETECTED_LANGUAGES | {_NOT_A_LANGUAGE})
 
 
 def is_language(code: str) -> bool:
-    return base_of(code) in _NAMES and base_of(code) not in ("un", "xx", "xxx")
+    return base_of(code) in ENGLISH_NAMES
 
 
 def base_of(code: str) -> str:
-    """Of "pt-BR", "pt"."""
+    """The language without its region: "pt" for "pt-BR"."""
     return code.partition("-")[0].lower()
 
 
 def english_name(code: str) -> str:
-    return str(LANG_INFO.get(code.lower(), {}).get("name") or _NAMES.get(base_of(code), code))
+    return str(LANG_INFO.get(code.lower(), {}).get("name") or ENGLISH_NAMES.get(base_of(code), code))
 
 
 def language_name(code: str) -> str:
@@ -49,5 +70,5 @@ def language_name(code: str) -> str:
 
 
 def language_choices() -> list[tuple[str, str]]:
-    codes = [code for code in LANG_INFO if "-" not in code and code in _NAMES] + ["pt-BR", "zh"]
+    codes = [code for code in LANG_INFO if "-" not in code and code in ENGLISH_NAMES] + ["pt-BR", "zh"]
     return sorted(((code, language_name(code)) for code in codes), key=lambda choice: choice[1])

@@ -1,12 +1,21 @@
-import pytest
+import json
+import subprocess
+import sys
+from pathlib import Path
 
-from core.languages import detect_language
+import pytest
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from core.language_model import load_identifier
+from core.languages import DETECTED_LANGUAGES, detect_language, is_language
 from tests.support import clock
 from tests.support.business import ok, refused, sample, tables_holding
 from tests.support.jobs import run_jobs
 from tests.support.stand_in import HANG_UP, Answer, Model
 
 SPANISH = "Hola, necesito ayuda con mi factura"
+ROOT = Path(__file__).parents[1]
+CHAT_MESSAGES = json.loads((ROOT / "fixtures/languages/chat_messages.json").read_text())
 
 
 @pytest.fixture
@@ -24,6 +33,7 @@ def parts(message, kind="translation"):
     [
         (SPANISH, "es"),
         ("Oi, meu pedido ainda não chegou", "pt"),
+        ("Me cobraron dos veces", "es"),
         ("注文はどこですか", "ja"),
         ("Where is \x07 my order, please?", "en"),
     ]
@@ -32,6 +42,9 @@ def parts(message, kind="translation"):
         for text in (
             "ok",
             "Hola!",
+            "Número de pedido 12345",
+            "My address is Avenida Paulista 900, Bela Vista, São Paulo",
+            "asdfghjkl qwertyuiop",
             "👍" * 20,
             "4812 9931 0042 1177",
             "https://tienda.example/mi-pedido-de-hoy",
@@ -40,6 +53,39 @@ def parts(message, kind="translation"):
 )
 def test_detection(text, language):
     assert detect_language(text) == language
+
+
+@pytest.mark.parametrize("language", sorted(CHAT_MESSAGES.keys() - {"und"}))
+def test_chat_message_is_never_taken_for_another_language(language):
+    assert {detect_language(text) for text in CHAT_MESSAGES[language]} <= {language, None}
+
+
+@pytest.mark.parametrize("language", ["pt", "es", "en"])
+def test_three_in_four_chat_messages_are_recognised(language):
+    detected = [detect_language(text) for text in CHAT_MESSAGES[language]]
+    assert detected.count(language) >= 0.75 * len(detected)
+
+
+def test_names_and_codes_show_no_language():
+    assert [text for text in CHAT_MESSAGES["und"] if detect_language(text)] == []
+
+
+def test_compact_model_answers_as_the_library_does():
+    original = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    original.set_languages(DETECTED_LANGUAGES)
+    compact = load_identifier(DETECTED_LANGUAGES)
+    for texts in CHAT_MESSAGES.values():
+        assert [compact.rank(text) for text in texts] == [original.rank(text) for text in texts]
+
+
+def test_web_process_starts_without_the_model():
+    program = "import sys, config.asgi; print(sorted({'numpy', 'py3langid'} & sys.modules.keys()))"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).strip() == "[]"
+
+
+def test_released_and_detected_codes_are_accepted():
+    released = (ROOT / "fixtures/languages/codes-0.1.0.txt").read_text().split()
+    assert [code for code in [*released, *DETECTED_LANGUAGES, "pt-BR"] if not is_language(code)] == []
 
 
 def test_off_until_set_up(shop, model):
