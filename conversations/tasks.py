@@ -7,8 +7,7 @@ from procrastinate.contrib.django import app
 
 from accounts.locales import working_for
 from channels_app import journal
-from channels_app.adapters.registry import ADAPTERS
-from channels_app.canonical import Provider
+from channels_app.adapters.registry import ADAPTERS, polled_channels
 from channels_app.models import Channel, Delivery
 from conversations.actions import conversations, tags
 from conversations.actions.conversations import wake_due
@@ -91,7 +90,7 @@ def acknowledge(organization_id: str, channel_id: str, token: str) -> None:
 @app.task(name="poll_mailboxes", priority=10)
 def poll_mailboxes(timestamp: int) -> None:
     with scopes_disabled():  # The worker serves every tenant.
-        for channel in Channel.objects.filter(provider=Provider.EMAIL, public_config__has_key="imap"):
+        for channel in polled_channels():
             polling.queue_poll(channel)
 
 

@@ -5,7 +5,7 @@ from email.utils import format_datetime
 
 from django.utils.translation import gettext as _
 
-from channels_app.adapters.mail.payloads import own_message_id
+from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Direction
 from conversations.models import Conversation
 from conversations.outbound.reply_targets import ReplyTarget
@@ -71,7 +71,8 @@ def _last_mail(conversation: Conversation, route: ReplyTarget) -> Item | None:
 
 def _message_id(mail: Item, route: ReplyTarget) -> str:
     if mail.direction == Direction.OUTBOUND and not mail.external_id:  # It is still in the outbox.
-        return own_message_id(mail.pk, route.channel.pk, route.channel.address)
+        channel = route.channel
+        return ADAPTERS[channel.provider].planned_external_id(mail.pk, channel.pk, channel.address)
     return mail.fact("messageId") or (mail.external_id if "@" in mail.external_id else "")
 
 

@@ -1,12 +1,12 @@
 """A stored reply as its provider gets it."""
 
 from channels_app.adapters.base import File, OutgoingMessage, Quote
-from channels_app.adapters.registry import capabilities_of
-from channels_app.canonical import AuthorType, Provider
+from channels_app.adapters.registry import capabilities_of, is_mail
+from channels_app.canonical import AuthorType
 from channels_app.models import Channel
 from crm.identifiers import Identifier
 from timeline.models import Item, Message
-from timeline.parts import FILE_TYPES, own_file_id
+from timeline.parts import FILE_TYPES, Part, own_file_id
 from timeline.projection import OUTSIDE_RECIPIENT, project
 from timeline.serving import signed_url
 
@@ -19,7 +19,7 @@ def text_to_send(channel: Channel, reply: Item) -> str:
     )
     if text and capabilities and (name := _operator_name(channel, reply)):
         text = capabilities.name_prefix.format(name=name) + text
-    if channel.provider == Provider.EMAIL and channel.signature:
+    if is_mail(channel.provider) and channel.signature:
         text += f"\n\n-- \n{channel.signature}"
     return text
 
@@ -34,11 +34,18 @@ def prepare_message(channel: Channel, reply: Item, to: Identifier) -> OutgoingMe
         files=_read_files(reply),
         quote=_find_quote(reply),
         template=next((part for part in reply.parts if part["type"] == "template"), None),
-        # `mail_parts` put it first.
-        mail=reply.parts[0] if channel.provider == Provider.EMAIL else {},
+        mail=_mail_headers(reply) if is_mail(channel.provider) else {},
         sender_name=" · ".join(filter(None, [_operator_name(channel, reply), channel.organization.name])),
         by_ai=reply.author_type == AuthorType.AGENT,
     )
+
+
+def _mail_headers(reply: Item) -> Part:
+    """The part that `mail_parts` wrote. It stands before any part like it that the reply's author gave."""
+    for part in reply.parts:
+        if part["type"] == "metadata" and part.get("source") == "email":
+            return part
+    return {}
 
 
 def _operator_name(channel: Channel, reply: Item) -> str:

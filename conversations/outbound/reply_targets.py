@@ -4,7 +4,7 @@ A conversation keeps the few that it has used, newest first, so that no page has
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 
@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 
 from channels_app.adapters.base import Capabilities
 from channels_app.adapters.registry import capabilities_of
-from channels_app.adapters.twilio.payloads import WHATSAPP
 from channels_app.models import Channel
+from channels_app.transports import transport_of, without_transport
 from conversations.models import Conversation
 from conversations.thread.used_addresses import (
     KEPT_ADDRESSES,
@@ -47,8 +47,10 @@ class ReplyTarget:
 
     @property
     def label(self) -> str:
-        by = "WhatsApp " * self.to.address.startswith(WHATSAPP)
-        return f"{self.channel.name} · {by}{format_identifier(self.to.type, self.to.value)}"
+        address = format_identifier(self.to.type, self.to.value)
+        if transport := transport_of(self.to.address):
+            address = f"{transport.label} {address}"
+        return f"{self.channel.name} · {address}"
 
     @property
     def token(self) -> str:
@@ -65,7 +67,7 @@ def reply_targets(conversation: Conversation, channels: list[Channel]) -> list[R
         for used in conversation.routes
         if used["channelId"] in by_id
     ]
-    held = [_without_scheme(each) for each in _held_identifiers(conversation)][:KEPT_ADDRESSES]
+    held = [without_transport(each) for each in _held_identifiers(conversation)][:KEPT_ADDRESSES]
     for channel in channels:
         capabilities = capabilities_of(channel)
         wanted += [(channel, each) for each in held if capabilities and capabilities.can_start]
@@ -88,7 +90,9 @@ def target_on(conversation: Conversation, channel: Channel, to: Identifier | Non
         # The contact's answer would land in the other agent's thread.
         raise _no_route(_("“%(channel)s” belongs to another agent."), channel)
     used = [route for route in conversation.routes if route["channelId"] == channel.pk]
-    held = (_without_scheme(row) for row in _held_identifiers(conversation)) if capabilities.can_start else ()
+    held = (
+        (without_transport(row) for row in _held_identifiers(conversation)) if capabilities.can_start else ()
+    )
     for address in chain([to] if to else [], map(address_of, used), held):
         capabilities = capabilities_of(channel, address) or capabilities
         if address.type in capabilities.address_types:
@@ -96,7 +100,7 @@ def target_on(conversation: Conversation, channel: Channel, to: Identifier | Non
             same = [
                 x["inboundAt"]
                 for x in used
-                if x["address"].startswith(WHATSAPP) == address.address.startswith(WHATSAPP)
+                if transport_of(x["address"]) == transport_of(address.address)
                 and (x["type"] != address.type or address_of(x).key == address.key)
             ]
             return ReplyTarget(
@@ -107,11 +111,6 @@ def target_on(conversation: Conversation, channel: Channel, to: Identifier | Non
 
 def _held_identifiers(conversation: Conversation) -> Iterator[Identifier]:
     yield from (row.as_identifier() for row in conversation.lead.ranked_identifiers if not row.claimed)
-
-
-def _without_scheme(identifier: Identifier) -> Identifier:
-    """A "whatsapp:" learnt on another channel would turn an SMS into a WhatsApp message."""
-    return replace(identifier, address=identifier.value) if ":" in identifier.address else identifier
 
 
 def _no_route(message: str, channel: Channel) -> Conflict:

@@ -5,8 +5,8 @@ They are kept in `Conversation.routes`, so that no page has to read the whole co
 
 from typing import Any
 
-from channels_app.adapters.twilio.payloads import WHATSAPP
 from channels_app.canonical import Direction
+from channels_app.transports import transport_of
 from conversations.models import Conversation
 from crm.identifiers import Identifier, IdentifierType
 from timeline.models import Item, Visibility
@@ -15,8 +15,9 @@ KEPT_ADDRESSES = 20
 
 
 def route_key(to: Identifier) -> str:
-    """One Twilio number can reach one phone both by SMS and by WhatsApp."""
-    return to.key + " whatsapp" * to.address.startswith(WHATSAPP)
+    """One channel can reach one phone in two ways, such as by SMS and by WhatsApp."""
+    transport = transport_of(to.address)
+    return f"{to.key} {transport.key}" if transport else to.key
 
 
 def remember_address(conversation: Conversation, item: Item) -> None:

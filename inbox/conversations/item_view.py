@@ -7,7 +7,8 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
+from channels_app.adapters import registry
+from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from crm.history_text import describe_identification
 from timeline import files
 from timeline.events import describe_event
@@ -57,11 +58,13 @@ class Entry:
     @property
     def has_marks(self) -> bool:
         """Whether *this* means bold, as it does on WhatsApp. Notes are read the same way."""
-        is_whatsapp = self.item.provider in (
-            Provider.EVOLUTION,
-            Provider.WABA,
-        ) or self.item.address.startswith("whatsapp:")
-        return is_whatsapp or self.item.visibility == Visibility.PRIVATE
+        if self.item.visibility == Visibility.PRIVATE:
+            return True
+        return registry.has_whatsapp_marks(self.item.provider, self.item.address)
+
+    @property
+    def is_mail(self) -> bool:
+        return registry.is_mail(self.item.provider)
 
     @property
     def can_retry(self) -> bool:
