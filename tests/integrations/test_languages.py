@@ -14,7 +14,7 @@ from tests.support.jobs import run_jobs
 from tests.support.stand_in import HANG_UP, Answer, Model
 
 SPANISH = "Hola, necesito ayuda con mi factura"
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 CHAT_MESSAGES = json.loads((ROOT / "fixtures/languages/chat_messages.json").read_text())
 
 
