@@ -47,7 +47,9 @@ class DeliveryAdmin(AuditAdmin):
         for channel in Channel.objects.filter(organization__in=organizations).select_related("organization"):
             typed = normalise_all([Identifier(guess_type(text), text)], channel.organization.region)
             marks |= Subjects(typed, [text]).marks(channel)
-        return rows.filter(among("id", Delivery.objects.filter(mentions__overlap=list(marks)).values("id")))
+        return rows.filter(
+            among("id", Delivery.objects.filter(subject_hashes__overlap=list(marks)).values("id"))
+        )
 
     def payload(self, delivery: Delivery) -> str:
         return format_html("<pre>{}</pre>", bytes(delivery.body[:SHOWN_CHARACTERS]).decode(errors="replace"))
