@@ -1,5 +1,5 @@
 // The chat inside the frame. The page around it keeps the visitor's token and says who is signed in.
-import { follow } from "../js/live.js";
+import { follow } from "../js/shared/live_stream.js";
 import { element, render, words } from "./render.js";
 
 const [scroller, list, outbox, problem, older] = ["scroller", "items", "outbox", "problem", "older"].map((id) => document.getElementById(id));

@@ -1,12 +1,12 @@
 // Keeps the address, the list and the open thread in step.
-import { Composer } from "./composer.js";
+import { Composer } from "../composer/composer.js";
 import * as list from "./list.js";
-import { showTitle } from "./news.js";
-import { Presence } from "./presence.js";
-import { request } from "./requests.js";
-import { Thread } from "./thread.js";
-import { keepTypingUntil } from "./typing.js";
-import * as unsent from "./unsent.js";
+import { showTitle } from "../page/live_updates.js";
+import { Presence } from "../thread/presence.js";
+import { request } from "../shared/requests.js";
+import { Thread } from "../thread/thread.js";
+import { keepTypingUntil } from "./early_typing.js";
+import * as unsent from "../composer/unsent.js";
 
 const pane = document.getElementById("pane");
 const listPath = document.getElementById("filters").getAttribute("action");

@@ -1,5 +1,5 @@
 // Desktop notifications and a sound, once for each message however many tabs are open.
-import { isOn } from "./preferences.js";
+import { isOn } from "../shared/preferences.js";
 
 const REMEMBERED = 100;
 // Time for the tab that shows the thread to say so.

@@ -1,7 +1,7 @@
 // Writing a reply or a note. The draft outlives a reload, a change of thread and a failed send.
 import { Completions } from "./completions.js";
-import { complain, parseHtml, request } from "./requests.js";
-import { RouteLimits } from "./route_limits.js";
+import { complain, parseHtml, request } from "../shared/requests.js";
+import { RouteLimits } from "./channel_limits.js";
 import * as unsent from "./unsent.js";
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -1,6 +1,6 @@
 // The command palette offers the page's own controls: those with data-command, and menus with data-commands.
-import { bind, press } from "./keys.js";
-import { fold } from "./completions.js";
+import { bind, press } from "../shared/shortcuts.js";
+import { fold } from "../composer/completions.js";
 
 const palette = document.getElementById("palette");
 const box = palette.querySelector("input");

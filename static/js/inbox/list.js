@@ -1,7 +1,7 @@
 // The list of conversations: only the chunks near the screen hold their rows.
-import { oneAtATime } from "./live.js";
-import { parseHtml, request } from "./requests.js";
-import * as ticks from "./ticks.js";
+import { oneAtATime } from "../shared/live_stream.js";
+import { parseHtml, request } from "../shared/requests.js";
+import * as ticks from "./selection.js";
 
 const scroller = document.getElementById("list-scroller");
 const rows = () => document.getElementById("rows");

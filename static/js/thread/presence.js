@@ -1,5 +1,5 @@
 // Tells colleagues that this thread is on screen, and shows who else has it. Silence counts as leaving.
-import { post } from "./requests.js";
+import { post } from "../shared/requests.js";
 
 const REPEAT_MILLISECONDS = { viewing: 15_000, typing: 3000 };
 const LASTS_MILLISECONDS = { viewing: 35_000, typing: 6000 };

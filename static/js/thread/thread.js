@@ -1,6 +1,6 @@
 // An open thread: a window of its items that grows both ways and follows changes.
-import { foldRuns } from "./folds.js";
-import { parseHtml, request } from "./requests.js";
+import { foldRuns } from "./collapse_events.js";
+import { parseHtml, request } from "../shared/requests.js";
 
 const LOAD_WITHIN_PIXELS = 600;
 const AT_END_PIXELS = 60;

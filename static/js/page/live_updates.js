@@ -1,7 +1,7 @@
 // What every signed-in page follows: the stream's hints, the counts and the tab's title.
 import { alertOf, noteSeen, wantsAlerts } from "./alerts.js";
-import { follow, oneAtATime } from "./live.js";
-import { request } from "./requests.js";
+import { follow, oneAtATime } from "../shared/live_stream.js";
+import { request } from "../shared/requests.js";
 
 // Besides the hints: for one that was lost, and for times such as "2 min".
 const POLL_MILLISECONDS = 30_000;

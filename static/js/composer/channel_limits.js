@@ -1,5 +1,5 @@
 // What the chosen channel allows: how many characters, and on WhatsApp until when.
-import { request } from "./requests.js";
+import { request } from "../shared/requests.js";
 
 const SHOW_COUNTER_FROM = 0.8;
 

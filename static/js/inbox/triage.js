@@ -1,10 +1,10 @@
 // Working through the list: the inbox's keys, resolve-and-next with its undo, and mark as unread.
-import * as inbox from "./inbox.js";
-import { bind, pressControlOf, takesText } from "./keys.js";
+import * as inbox from "./navigation.js";
+import { bind, pressControlOf, takesText } from "../shared/shortcuts.js";
 import * as list from "./list.js";
-import { request } from "./requests.js";
-import * as ticks from "./ticks.js";
-import { keepTypingUntil } from "./typing.js";
+import { request } from "../shared/requests.js";
+import * as ticks from "./selection.js";
+import { keepTypingUntil } from "./early_typing.js";
 
 const UNDO_MILLISECONDS = 10_000;
 const resolved = document.getElementById("resolved");
