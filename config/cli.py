@@ -10,9 +10,10 @@ from django.db import OperationalError, connections
 
 from config.data_folder import SetupError, data_folder
 from config.postgres.cluster import Cluster
+from conversas import APP_FOLDER, __version__
 from core.live import hints
 
-_HELP = {"help", "--help", "-h", "version", "--version"}
+_HELP = {"help", "--help", "-h"}
 
 
 def managed_cluster() -> Cluster | None:
@@ -20,14 +21,23 @@ def managed_cluster() -> Cluster | None:
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["version"] or "--version" in arguments:
+        print(__version__)  # Django would print its own.
+    elif arguments == ["--app-folder"]:
+        print(APP_FOLDER)
+    else:
+        _run_command(arguments)
+
+
+def _run_command(arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     # So that a terminated command, like an interrupted one, stops the database it started.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    arguments = sys.argv[1:]
-    only_asks = not arguments or arguments[0] in _HELP or "--help" in arguments
+    wants_help = not arguments or arguments[0] in _HELP or "--help" in arguments
     try:
         with ExitStack() as stack:
-            if not only_asks and (cluster := managed_cluster()):
+            if not wants_help and (cluster := managed_cluster()):
                 stack.enter_context(cluster.in_use())
             stack.callback(connections.close_all)
             stack.callback(hints.finish)

@@ -2,7 +2,6 @@
 
 import ipaddress
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,17 +13,10 @@ from psycopg.conninfo import conninfo_to_dict
 
 from config.data_folder import SetupError, data_folder, kept_secret, secret
 from config.postgres.cluster import NAME, Cluster
+from conversas import APP_FOLDER
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
-
-_ROOT = Path(__file__).resolve().parent.parent
-# A wheel cannot own the top-level names `templates` and `static`.
-_ASSETS = (
-    _ROOT
-    if (_ROOT / "pyproject.toml").exists() and (_ROOT / "manage.py").exists()
-    else _ROOT / "conversas_assets"
-)
 
 DEBUG = env.bool("CONVERSAS_DEBUG", default=False)
 SECRET_KEY = secret("SECRET_KEY")
@@ -184,13 +176,13 @@ DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", default=f"conversas@{_public.
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("pt-br", "Português (Brasil)")]
-LOCALE_PATHS = [_ASSETS / "locale"]
+LOCALE_PATHS = [APP_FOLDER / "locale"]
 TIME_ZONE = "UTC"
 
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [APP_FOLDER / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -202,7 +194,7 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+STATICFILES_DIRS = [APP_FOLDER / "static"]
 # Served from where they are installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 CONTENT_SECURITY_POLICY = {

@@ -8,6 +8,8 @@ import threading
 import time
 from contextlib import suppress
 
+from conversas import APP_FOLDER
+
 _STOP_SECONDS = 20
 _RESTART_SECONDS = 2
 _SUPERVISED = "CONVERSAS_SUPERVISED"
@@ -16,7 +18,7 @@ _SUPERVISED = "CONVERSAS_SUPERVISED"
 class Child:
     def __init__(self, name: str, module: str, *arguments: str) -> None:
         self.name = name
-        # -P: a folder named like one of our packages must not shadow it.
+        # -P leaves the working directory off the path, where a folder could be named like one of our packages.
         self.command = [sys.executable, "-P", "-m", module, *arguments]
         self._start()
 
@@ -24,7 +26,7 @@ class Child:
         self.started_at = time.monotonic()
         # The pipe is never written to: it closes when this process ends, however that happens.
         self.process = subprocess.Popen(
-            self.command, stdin=subprocess.PIPE, env={**os.environ, _SUPERVISED: "1"}, start_new_session=True
+            self.command, stdin=subprocess.PIPE, env=_child_environment(), start_new_session=True
         )
 
     @property
@@ -46,10 +48,18 @@ class Child:
         self._sweep()
 
     def _sweep(self) -> None:
-        """Its own children may have outlived it."""
+        """Kills the whole process group, because the child's own children may have outlived it."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.communicate()
+
+
+def _child_environment() -> dict[str, str]:
+    """An installed wheel's packages are not on Python's usual path, so a child must be told where they are."""
+    folders = [str(APP_FOLDER)]
+    if inherited := os.environ.get("PYTHONPATH"):
+        folders.append(inherited)
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(folders), _SUPERVISED: "1"}
 
 
 def stop_all(children: list[Child]) -> None:
