@@ -2,7 +2,11 @@
 import { follow } from "../js/shared/live_stream.js";
 import { element, render, words } from "./render.js";
 
-const [scroller, list, outbox, problem, older] = ["scroller", "items", "outbox", "problem", "older"].map((id) => document.getElementById(id));
+const scroller = document.getElementById("scroller");
+const list = document.getElementById("items");
+const outbox = document.getElementById("outbox");
+const problem = document.getElementById("problem");
+const older = document.getElementById("older");
 const { say, details, rating } = document.forms;
 let session = null;
 let started = null;
@@ -13,28 +17,47 @@ let queue = Promise.resolve();
 let sending = Promise.resolve();
 let unread = [];
 
-const inTurn = (step) => (queue = queue.then(step).catch(reportError));
+/** Runs `step` after the steps that came before it, so that two of them never change the list at once. */
+function inTurn(step) {
+  queue = queue.then(step).catch(reportError);
+  return queue;
+}
+
 const tellSite = (message) => parent.postMessage(message, siteOrigin);
 
 async function call(path, body, { quietly = false } = {}) {
   const init = { headers: { Authorization: `Bearer ${session?.token}` }, credentials: "omit" };
-  if (body) Object.assign(init, { method: "POST", body: body instanceof FormData ? body : JSON.stringify(body) });
+  if (body) {
+    init.method = "POST";
+    init.body = body instanceof FormData ? body : JSON.stringify(body);
+  }
   let trouble = words.offline;
   try {
     const response = await fetch(`${location.pathname}/${path}`, init);
     const answer = await response.json();
-    if (response.ok) return quietly || (problem.hidden = true), answer;
+    if (response.ok) {
+      if (!quietly) problem.hidden = true;
+      return answer;
+    }
     trouble = answer.error.message;
-    // A signed-in visitor's token lasts a day.
+    // A signed-in visitor's token expires after a day, and a new session replaces it.
     if (response.status === 401 && path !== "session") inTurn(() => begin(started));
-  } catch {}
-  if (!quietly) Object.assign(problem, { textContent: trouble, hidden: false });
+  } catch {
+    // No answer could be read, so the visitor is told that the connection is down.
+  }
+  if (!quietly) {
+    problem.textContent = trouble;
+    problem.hidden = false;
+  }
   return null;
 }
 
 function adopt(answer) {
   session = answer;
-  if (answer.keep) tellSite({ keep: (started.token = answer.keep) });
+  if (answer.keep) {
+    started.token = answer.keep;
+    tellSite({ keep: answer.keep });
+  }
   for (const [name, value] of Object.entries(answer.profile)) details.elements[name].value = value;
 }
 
@@ -55,6 +78,10 @@ async function begin(start) {
   stopFollowing = follow(`conversas ${answer.visitorId}`, getUrl, () => inTurn(refresh));
 }
 
+async function beginIfNeeded() {
+  if (!session) await begin(started);
+}
+
 function keepingEnd(change) {
   const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
   change();
@@ -62,7 +89,8 @@ function keepingEnd(change) {
 }
 
 async function refresh() {
-  const page = session && (await call("items", null, { quietly: true }));
+  if (!session) return;
+  const page = await call("items", null, { quietly: true });
   if (!page) return;
   keepingEnd(() => {
     if (!page.items.some((item) => document.getElementById(item.id))) {
@@ -74,12 +102,16 @@ async function refresh() {
       let row = document.getElementById(item.id);
       if (row?.dataset.revision !== String(item.revision)) {
         row?.remove();
-        list.insertBefore((row = render(item)), next);
+        row = render(item);
+        list.insertBefore(row, next);
       }
       next = row;
       document.getElementById(`sending-${item.clientId}`)?.remove();
     }
-    const last = page.items.findLast((item) => item.type === "message" || item.parts[0].eventType?.match(/^re/));
+    // The rating form shows from a resolution until the next message or reopening.
+    const last = page.items.findLast(
+      (item) => item.type === "message" || ["resolved", "reopened"].includes(item.parts[0].eventType),
+    );
     rating.hidden = last?.type !== "event" || last.parts[0].eventType !== "resolved";
   });
   unread = page.items.filter((item) => item.unread).map((item) => item.id);
@@ -87,7 +119,10 @@ async function refresh() {
 }
 
 async function markRead() {
-  if (unread.length && isOpen && !document.hidden && (await call("read", { ids: unread }, { quietly: true }))) unread = [];
+  if (unread.length && isOpen && !document.hidden) {
+    const answer = await call("read", { ids: unread }, { quietly: true });
+    if (answer) unread = [];
+  }
   tellSite({ unread: unread.length });
 }
 
@@ -100,18 +135,26 @@ function send(text, file) {
   const body = new FormData();
   // The same id on a second try keeps the message from being stored twice.
   const clientId = crypto.getRandomValues(new Uint32Array(3)).join("-");
-  for (const [name, value] of Object.entries({ clientId, text, file })) if (value) body.append(name, value);
+  for (const [name, value] of Object.entries({ clientId, text, file })) {
+    if (value) body.append(name, value);
+  }
   const row = element("li", "mine", "", { id: `sending-${clientId}`, dir: "" });
   const state = element("button", "link soft", "", { type: "button" });
   row.append(element("p", "bubble text", text || file.name), state);
   outbox.append(row);
   scroller.scrollTop = scroller.scrollHeight;
   state.onclick = () => {
-    Object.assign(state, { textContent: words.sending, disabled: true });
+    state.textContent = words.sending;
+    state.disabled = true;
     sending = sending.then(async () => {
-      await (session ? queue : inTurn(() => session || begin(started)));
-      if (session && (await call("messages", body))) inTurn(refresh);
-      else Object.assign(state, { textContent: words.retry, disabled: false });
+      if (!session) inTurn(beginIfNeeded);
+      await queue;
+      if (session && (await call("messages", body))) {
+        inTurn(refresh);
+      } else {
+        state.textContent = words.retry;
+        state.disabled = false;
+      }
     });
   };
   state.click();
@@ -141,7 +184,8 @@ details.addEventListener("submit", async (event) => {
 });
 rating.addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (await call("feedback", { rating: Number(rating.elements.rating.value), comment: rating.elements.comment.value })) rating.reset();
+  const feedback = { rating: Number(rating.elements.rating.value), comment: rating.elements.comment.value };
+  if (await call("feedback", feedback)) rating.reset();
   inTurn(refresh);
 });
 older.addEventListener("click", () =>
@@ -155,7 +199,9 @@ older.addEventListener("click", () =>
   }),
 );
 document.getElementById("close").addEventListener("click", () => tellSite({ close: true }));
-document.addEventListener("keydown", (event) => event.key === "Escape" && tellSite({ close: true }));
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") tellSite({ close: true });
+});
 document.addEventListener("visibilitychange", () => inTurn(refresh));
 
 addEventListener("message", ({ source, origin, data }) => {

@@ -11,6 +11,7 @@
   let isOpen = false;
 
   // The visitor is kept in the site's own storage, so no third-party cookie is needed.
+  // Where that storage is blocked, the visitor lasts only as long as the page.
   try {
     saved = JSON.parse(localStorage.getItem(key)) ?? {};
   } catch {}
@@ -56,7 +57,8 @@
     if (!frame) load();
     place();
     tell({ isOpen });
-    (open ? frame : button).focus();
+    if (open) frame.focus();
+    else button.focus();
   }
 
   addEventListener("resize", place);
@@ -68,12 +70,17 @@
     if ("unread" in data) button.textContent = data.unread ? `${label} (${data.unread})` : label;
   });
   // Signing out in one tab forgets the visitor in the others too.
-  addEventListener("storage", (event) => event.key === key && event.newValue === "{}" && forget());
+  addEventListener("storage", (event) => {
+    if (event.key === key && event.newValue === "{}") forget();
+  });
 
   function forget() {
-    [user, saved] = [null, {}];
+    user = null;
+    saved = {};
     frame?.remove();
-    [frame, isOpen, button.textContent] = [null, false, label];
+    frame = null;
+    isOpen = false;
+    button.textContent = label;
   }
 
   window.Conversas = {
@@ -92,7 +99,7 @@
   function begin() {
     document.body.append(button);
     for (const [name, argument] of queued) Conversas[name](argument);
-    // Loaded at once only for someone who has chatted, so that a reply can show on the button.
+    // The frame loads before a click only if the visitor has chatted, so that the button can count new replies.
     if (saved.token && !frame) load();
   }
   if (document.body) begin();

@@ -1,4 +1,4 @@
-// One item of the chat as elements. Everything goes in as text.
+// Draws one item of the chat. All content is inserted as text, never as HTML.
 export const words = JSON.parse(document.getElementById("words").textContent);
 
 export function element(tag, className, text = "", properties = {}) {
@@ -9,7 +9,9 @@ const link = (url, text) => element("a", "", text, { href: url, target: "_blank"
 
 function prose(text) {
   const paragraph = element("p", "text");
-  text.split(/(https?:\/\/[^\s<>"]*[^\s<>".,;:!?)\]'])/).forEach((piece, index) => paragraph.append(index % 2 ? link(piece, piece) : piece));
+  // Splitting on a captured group puts the links at the odd indexes.
+  const pieces = text.split(/(https?:\/\/[^\s<>"]*[^\s<>".,;:!?)\]'])/);
+  pieces.forEach((piece, index) => paragraph.append(index % 2 ? link(piece, piece) : piece));
   return paragraph;
 }
 
@@ -17,7 +19,9 @@ function file(part) {
   const anchor = link(part.url, part.filename || words.file);
   const isOurs = part.url.startsWith("/");
   if (isOurs && part.mediaType.startsWith("audio/")) return element("audio", "", "", { src: part.url, controls: true });
-  if (isOurs && part.type === "image") anchor.replaceChildren(element("img", "", "", { src: part.url, alt: anchor.textContent }));
+  if (isOurs && part.type === "image") {
+    anchor.replaceChildren(element("img", "", "", { src: part.url, alt: anchor.textContent }));
+  }
   return anchor;
 }
 
@@ -27,33 +31,45 @@ function reasoning(part) {
   return details;
 }
 
+const TOOL_MARKS = { partial: "…", result: " ✓", error: "" };
 const PARTS = {
   image: file,
   file,
   reasoning,
-  "reply-to": (part) => part.text && element("blockquote", "soft", part.text),
-  location: (part) => link(`https://www.openstreetmap.org/?mlat=${part.latitude}&mlon=${part.longitude}`, part.name || words.location),
+  "reply-to": (part) => (part.text ? element("blockquote", "soft", part.text) : null),
+  location: (part) =>
+    link(`https://www.openstreetmap.org/?mlat=${part.latitude}&mlon=${part.longitude}`, part.name || words.location),
   contact: (part) => prose([part.name, ...(part.phones ?? [])].join(" ")),
   "source-url": (part) => link(part.url, part.title || part.url),
   "source-document": (part) => element("p", "soft", part.title),
-  "tool-call": (part) => element("p", "soft", `${part.progressMessage || words.working}${{ partial: "…", result: " ✓", error: "" }[part.state]}`),
+  "tool-call": (part) => element("p", "soft", `${part.progressMessage || words.working}${TOOL_MARKS[part.state]}`),
   feedback: (part) => prose(`${"★".repeat(part.rating).padEnd(5, "☆")} ${part.comment ?? ""}`),
-  event: (part) => element("p", "soft", words[part.eventType]?.replace("{name}", () => part.target?.name ?? "")),
+  event: (part) =>
+    element(
+      "p",
+      "soft",
+      words[part.eventType]?.replace("{name}", () => part.target?.name ?? ""),
+    ),
 };
 
+function sideOf(item) {
+  if (item.type !== "message") return "aside";
+  return item.direction === "INBOUND" ? "mine" : "theirs";
+}
+
 export function render(item) {
-  const side = item.type !== "message" ? "aside" : item.direction === "INBOUND" ? "mine" : "theirs";
-  const row = element("li", side, "", { id: item.id, dir: "" });
+  const row = element("li", sideOf(item), "", { id: item.id, dir: "" });
   const body = element("div", item.type === "message" ? "bubble" : "");
   const translation = item.parts.findLast((part) => part.type === "translation");
   const text = item.deletedAt ? words.deleted : (translation?.text ?? item.text);
   const parts = item.parts.map((part) => PARTS[part.type]?.(part)).filter(Boolean);
-  body.append(...parts.filter((part) => part.matches("blockquote")), ...(text ? [prose(text)] : []));
+  body.append(...parts.filter((part) => part.matches("blockquote")));
+  if (text) body.append(prose(text));
   body.append(...parts.filter((part) => !part.matches("blockquote")));
   row.append(body);
   if (item.type === "message") {
     const time = new Date(item.createdAt).toLocaleTimeString([], { timeStyle: "short" });
-    const author = item.author || (item.authorType === "AGENT" && words.assistant);
+    const author = item.author || (item.authorType === "AGENT" ? words.assistant : "");
     row.append(element("p", "soft", [author, time].filter(Boolean).join(" · ")));
   }
   row.dataset.revision = item.revision;

@@ -1,16 +1,21 @@
 // A list over the composer that completes what follows a trigger, such as a teammate's name after @.
-export const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+/** Removes accents and case, so that typed words match however they are written. */
+export const simplify = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 export class Completions {
   constructor(box, list) {
     this.box = box;
     this.list = list;
     box.addEventListener("input", () => this.#filter());
-    box.addEventListener("blur", () => (list.hidden = true));
-    box.addEventListener("keydown", (event) => this.#steer(event));
+    box.addEventListener("blur", () => {
+      list.hidden = true;
+    });
+    box.addEventListener("keydown", (event) => this.#handleKey(event));
     list.addEventListener("pointerdown", (event) => {
       event.preventDefault();
-      if (event.target.closest("[data-insert]")) this.#choose(event.target.closest("[data-insert]"));
+      const option = event.target.closest("[data-insert]");
+      if (option) this.#choose(option);
     });
   }
 
@@ -25,13 +30,17 @@ export class Completions {
 
   #filter() {
     const typed = this.box.value.slice(0, this.box.selectionStart).match(/(?<=^|\s)([@/])(\S*)$/);
-    const applies = typed && (typed[1] !== "@" || this.box.form.elements.visibility.value === "private");
-    this.typedLength = typed?.[0].length;
+    const [whole, trigger, word] = typed ?? [];
+    // A teammate can be named only in a note.
+    const applies = typed && (trigger !== "@" || this.box.form.elements.visibility.value === "private");
+    this.typedLength = whole?.length;
     for (const option of this.list.children) {
-      option.hidden = !applies || option.dataset.trigger !== typed[1] || !fold(option.textContent).includes(fold(typed[2]));
+      option.hidden =
+        !applies || option.dataset.trigger !== trigger || !simplify(option.textContent).includes(simplify(word));
     }
     this.list.hidden = !this.#shown.length;
-    this.#select(this.#shown.find((option) => fold(option.textContent).startsWith(fold(typed[2]))) ?? this.#shown[0]);
+    const best = this.#shown.find((option) => simplify(option.textContent).startsWith(simplify(word)));
+    this.#select(best ?? this.#shown[0]);
   }
 
   #select(chosen) {
@@ -40,7 +49,7 @@ export class Completions {
     chosen?.scrollIntoView({ block: "nearest" });
   }
 
-  #steer(event) {
+  #handleKey(event) {
     if (this.list.hidden || event.isComposing) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) this.#select(this.#shown.at((this.#shown.indexOf(this.selected) + step) % this.#shown.length));

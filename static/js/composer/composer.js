@@ -8,12 +8,20 @@ const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const draftKey = (thread) => `draft ${document.body.dataset.user} ${thread.id}`;
 const BOXES = ["text", "subject", "cc", "forwardTo"];
 const CLOCK_MILLISECONDS = 30_000;
-// A send or an upload can end after its thread was left, or opened again.
 let newest = null;
-const composerOf = (thread) => (newest.thread.id === thread.id && newest.form.isConnected ? newest : null);
+
+/**
+ * The composer that is on screen for this conversation, or null. A send or an upload can finish after the
+ * conversation was left, or left and opened again with a new composer.
+ */
+function composerOf(thread) {
+  return newest.thread.id === thread.id && newest.form.isConnected ? newest : null;
+}
+
+const storedDraft = (thread) => JSON.parse(sessionStorage.getItem(draftKey(thread)) ?? "{}");
 
 export class Composer {
-  // Besides the boxes. The key tells the server that a second try is the same message.
+  // The parts of the draft that are in no text box. Its key tells the server that a second try is the same message.
   #state = {};
   #hasSavedReplies = false;
   #isLoadingReplies = false;
@@ -25,33 +33,53 @@ export class Composer {
     this.text = form.elements.text;
     this.limits = new RouteLimits(form, thread);
     this.completions = new Completions(this.text, form.querySelector(".completions"));
-    this.#restore(JSON.parse(sessionStorage.getItem(draftKey(thread)) ?? "{}"));
+    this.#restore(storedDraft(thread));
 
     const picker = form.querySelector("[type=file]");
     const whole = form.closest(".thread");
     form.addEventListener("input", () => this.#change({}));
     form.addEventListener("redrawn", () => this.#show());
-    form.addEventListener("submit", (event) => (event.preventDefault(), this.#send()));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.#send();
+    });
     whole.addEventListener("click", ({ target }) => {
       if (target.matches("[data-attach]")) picker.click();
       if (target.matches("[data-preview]")) this.#previewTranslation(target);
       if (target.matches("[data-answer]")) this.#answer(target);
       if (target.matches("[data-stop-answering]")) this.#change({ answers: null });
     });
-    picker.addEventListener("change", () => (this.#upload(picker.files), (picker.value = "")));
+    picker.addEventListener("change", () => {
+      this.#upload(picker.files);
+      picker.value = "";
+    });
     this.text.addEventListener("paste", (event) => this.#upload(event.clipboardData.files));
-    whole.addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-    whole.addEventListener("drop", (event) => event.dataTransfer.files.length && (event.preventDefault(), this.#upload(event.dataTransfer.files)));
+    whole.addEventListener("dragover", (event) => {
+      if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+    });
+    whole.addEventListener("drop", (event) => {
+      if (!event.dataTransfer.files.length) return;
+      event.preventDefault();
+      this.#upload(event.dataTransfer.files);
+    });
     form.addEventListener("keydown", (event) => {
       if (event.defaultPrevented || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       if (!event.target.matches("input, textarea")) return;
       event.preventDefault();
-      if (event.target !== this.text) this.text.focus();
-      // Until they have come, Enter after /thanks would send the shortcut itself.
-      else if (this.#hasSavedReplies || !/(^|\s)\/\S*$/.test(this.text.value)) this.#send();
-      else this.#loadSavedReplies();
+      const endsInShortcut = /(^|\s)\/\S*$/.test(this.text.value);
+      if (event.target !== this.text) {
+        this.text.focus();
+      } else if (endsInShortcut && !this.#hasSavedReplies) {
+        // The saved replies have not loaded yet, so sending now would send "/thanks" itself.
+        this.#loadSavedReplies();
+      } else {
+        this.#send();
+      }
     });
-    const clock = setInterval(() => (form.isConnected ? this.#show() : clearInterval(clock)), CLOCK_MILLISECONDS);
+    const clock = setInterval(() => {
+      if (form.isConnected) this.#show();
+      else clearInterval(clock);
+    }, CLOCK_MILLISECONDS);
     this.text.addEventListener("focus", () => this.#loadSavedReplies());
     this.text.addEventListener("input", () => this.#loadSavedReplies());
     document.addEventListener("unsent", () => this.#showUnsent(), { signal: thread.signal });
@@ -62,18 +90,34 @@ export class Composer {
     if (this.#hasSavedReplies || this.#isLoadingReplies) return;
     this.#isLoadingReplies = true;
     const options = await request(`${this.thread.url}/saved-replies`);
-    [this.#isLoadingReplies, this.#hasSavedReplies] = [false, options !== null];
+    this.#isLoadingReplies = false;
+    this.#hasSavedReplies = options !== null;
     this.completions.add(parseHtml(options ?? ""));
   }
 
   get #draft() {
     const { elements } = this.form;
     const boxes = Object.fromEntries(BOXES.map((name) => [name, elements[name].value]));
-    // A language that the page has not announced yet must not take the writer by surprise.
-    return { ...this.#state, ...boxes, visibility: elements.visibility.value, route: elements.route?.value ?? "", asWritten: !elements.translate?.checked };
+    // Without the "Send in …" box, the reply goes as written, even if the server has learnt the language meanwhile.
+    return {
+      ...this.#state,
+      ...boxes,
+      visibility: elements.visibility.value,
+      route: elements.route?.value ?? "",
+      asWritten: !elements.translate?.checked,
+    };
   }
 
-  #restore({ visibility = "public", route, files = [], answers = null, key = newKey(), translation = "", asWritten, ...boxes }) {
+  #restore({
+    visibility = "public",
+    route,
+    files = [],
+    answers = null,
+    key = newKey(),
+    translation = "",
+    asWritten,
+    ...boxes
+  }) {
     const { elements } = this.form;
     for (const name of BOXES) elements[name].value = boxes[name] ?? "";
     elements.visibility.value = visibility;
@@ -96,7 +140,8 @@ export class Composer {
     const mode = part("[name=visibility]:checked").dataset;
     this.text.placeholder = mode.placeholder;
     part("[data-send]").textContent = mode.submit;
-    Object.assign(part(".translation-preview"), { hidden: !translation, textContent: translation && JSON.parse(translation).text });
+    part(".translation-preview").hidden = !translation;
+    part(".translation-preview").textContent = translation ? JSON.parse(translation).text : "";
     part(".answering").hidden = !answers;
     part(".answering bdi").textContent = answers?.text ?? "";
     part(".mail-fields").hidden = !("isMail" in this.limits.route);
@@ -109,7 +154,12 @@ export class Composer {
     sessionStorage.removeItem(this.storageKey);
     // A merge can move the open thread to another id.
     this.storageKey = draftKey(this.thread);
-    if (hasContent) sessionStorage.setItem(this.storageKey, JSON.stringify({ ...this.#draft, files: files.filter((file) => file.url) }));
+    if (hasContent) {
+      sessionStorage.setItem(
+        this.storageKey,
+        JSON.stringify({ ...this.#draft, files: files.filter((file) => file.url) }),
+      );
+    }
   }
 
   #chip(file) {
@@ -125,10 +175,13 @@ export class Composer {
     const { route, cc, forwardTo } = this.form.elements;
     if (route) route.value = message.dataset.route;
     if (button.dataset.cc) cc.value = button.dataset.cc;
-    const text = (message.querySelector(".subject, .text") ?? message.querySelector(".bubble")).textContent.trim().slice(0, 200);
+    const text = (message.querySelector(".subject, .text") ?? message.querySelector(".bubble")).textContent
+      .trim()
+      .slice(0, 200);
     const forwards = "forward" in button.dataset;
     this.#change({ answers: { id: message.closest("li").id, text, forwards } });
-    (forwards ? forwardTo : this.text).focus();
+    if (forwards) forwardTo.focus();
+    else this.text.focus();
   }
 
   async #previewTranslation(button) {
@@ -144,31 +197,50 @@ export class Composer {
     const most = Number(this.limits.route.files ?? Infinity);
     if (!chosen.length) return;
     if (this.#draft.visibility === "public" && this.#state.files.length + chosen.length > most) {
-      return complain(this.form.dataset.tooMany.replace("{n}", most));
+      complain(this.form.dataset.tooMany.replace("{n}", most));
+      return;
     }
-    [...chosen].forEach(async (file) => {
-      const entry = { filename: file.name };
-      this.#change({ files: [...this.#state.files, entry] });
-      const body = new FormData();
-      body.append("file", file);
-      const answer = await request("/api/files", body);
-      entry.url = answer && JSON.parse(answer).url;
-      const withResult = (files = []) => [...new Set([...files, entry])].filter((each) => answer || each !== entry);
-      const live = composerOf(this.thread);
-      if (live === this) this.#change({ files: this.#state.files.filter((each) => answer || each !== entry) });
-      else if (live) live.#change({ files: withResult(live.#state.files) });
-      else {
-        const draft = JSON.parse(sessionStorage.getItem(draftKey(this.thread)) ?? "{}");
-        sessionStorage.setItem(draftKey(this.thread), JSON.stringify({ ...draft, files: withResult(draft.files), key: newKey() }));
-      }
-    });
+    for (const file of [...chosen]) this.#uploadOne(file);
+  }
+
+  async #uploadOne(file) {
+    const entry = { filename: file.name };
+    this.#change({ files: [...this.#state.files, entry] });
+    const body = new FormData();
+    body.append("file", file);
+    const answer = await request("/api/files", body);
+    entry.url = answer ? JSON.parse(answer).url : null;
+
+    const withoutFailed = (files) => files.filter((each) => answer || each !== entry);
+    // A stored draft leaves out the files that were still uploading, so this one must be added to it.
+    const withResult = (files = []) => withoutFailed([...new Set([...files, entry])]);
+    const live = composerOf(this.thread);
+    if (live === this) {
+      this.#change({ files: withoutFailed(this.#state.files) });
+    } else if (live) {
+      live.#change({ files: withResult(live.#state.files) });
+    } else {
+      const draft = storedDraft(this.thread);
+      const changed = { ...draft, files: withResult(draft.files), key: newKey() };
+      sessionStorage.setItem(draftKey(this.thread), JSON.stringify(changed));
+    }
   }
 
   #send() {
     const draft = this.#draft;
     const { text, visibility, route, subject, cc, key, translation, files, answers } = draft;
     if (files.some((file) => !file.url) || !(text.trim() || files.length || answers?.forwards)) return;
-    const body = new URLSearchParams({ text, visibility, route, subject, cc, key, translation, as_written: draft.asWritten, answers: answers?.id ?? "" });
+    const body = new URLSearchParams({
+      text,
+      visibility,
+      route,
+      subject,
+      cc,
+      key,
+      translation,
+      as_written: draft.asWritten,
+      answers: answers?.id ?? "",
+    });
     for (const file of files) body.append("file", file.url);
     if (answers?.forwards) body.append("forwardTo", draft.forwardTo);
     // Emptied at once, so that a second Enter sends nothing and the next message can begin.
@@ -176,42 +248,72 @@ export class Composer {
     this.#restore({ visibility });
     this.form.dispatchEvent(new Event("sent"));
     const { id: threadId, url } = this.thread;
-    this.#deliver({ threadId, url, name: document.querySelector("#thread-heading h2").textContent, draft, body: String(body) });
+    this.#deliver({
+      threadId,
+      url,
+      name: document.querySelector("#thread-heading h2").textContent,
+      draft,
+      body: String(body),
+    });
   }
 
   #deliver(entry) {
     unsent.note(entry, { hasFailed: false });
     this.thread.send(new URLSearchParams(entry.body), (isTaken) => {
       const live = composerOf(this.thread);
+      // A refused message returns to the box only if the box is empty and no other message waits.
       const fitsBack = live && !live.text.value && !live.#state.files.length && unsent.of(entry.threadId).length === 1;
-      if (isTaken) unsent.drop(entry), document.dispatchEvent(new Event("changed"));
-      else if (fitsBack) live.#takeBack(entry);
-      else unsent.note(entry, { hasFailed: true });
+      if (isTaken) {
+        unsent.drop(entry);
+        document.dispatchEvent(new Event("changed"));
+      } else if (fitsBack) {
+        live.#takeBack(entry);
+      } else {
+        unsent.note(entry, { hasFailed: true });
+      }
     });
   }
 
   #showUnsent() {
     const { scroller } = this.thread;
-    const [model, list] = [scroller.querySelector(":scope > template"), scroller.querySelector(".pending")];
-    list.replaceChildren(...unsent.of(this.thread.id).map((entry) => {
-      const { files, text, visibility } = entry.draft;
-      const bubble = model.content.firstElementChild.cloneNode(true);
-      bubble.classList.toggle("note", visibility === "private");
-      bubble.querySelector(".text").textContent = [...files.map((file) => file.filename), text.trim()].join("\n").trim();
-      bubble.querySelector("[data-retry]").onclick = () => this.#deliver(entry);
-      bubble.querySelector("[data-edit]").onclick = () => (this.#takeBack(entry), this.text.focus());
-      bubble.querySelector(entry.hasFailed ? "[data-sending]" : "[data-failed]").remove();
-      return bubble;
-    }));
+    const model = scroller.querySelector(":scope > template");
+    const list = scroller.querySelector(".pending");
+    list.replaceChildren(
+      ...unsent.of(this.thread.id).map((entry) => {
+        const { files, text, visibility } = entry.draft;
+        const bubble = model.content.firstElementChild.cloneNode(true);
+        bubble.classList.toggle("note", visibility === "private");
+        bubble.querySelector(".text").textContent = [...files.map((file) => file.filename), text.trim()]
+          .join("\n")
+          .trim();
+        bubble.querySelector("[data-retry]").onclick = () => this.#deliver(entry);
+        bubble.querySelector("[data-edit]").onclick = () => {
+          this.#takeBack(entry);
+          this.text.focus();
+        };
+        bubble.querySelector(entry.hasFailed ? "[data-sending]" : "[data-failed]").remove();
+        return bubble;
+      }),
+    );
   }
 
   #takeBack(entry) {
     const { draft } = entry;
     unsent.drop(entry);
-    const since = this.#draft;
-    if (!since.text && !since.files.length) return this.#restore(draft);
-    // If either was a note, the two together must not go out as a reply.
-    const visibility = draft.visibility === "private" ? "private" : since.visibility;
-    this.#restore({ ...draft, visibility, text: `${draft.text}\n${since.text}`, files: [...draft.files, ...since.files], key: newKey(), translation: "" });
+    const current = this.#draft;
+    if (!current.text && !current.files.length) {
+      this.#restore(draft);
+      return;
+    }
+    // The two texts are joined. If either was a note, the result is a note, so that it cannot reach the contact.
+    const visibility = draft.visibility === "private" ? "private" : current.visibility;
+    this.#restore({
+      ...draft,
+      visibility,
+      text: `${draft.text}\n${current.text}`,
+      files: [...draft.files, ...current.files],
+      key: newKey(),
+      translation: "",
+    });
   }
 }

@@ -1,4 +1,5 @@
-// What is typed while a thread loads belongs in its message: as shortcuts, an "e" would resolve it.
+// Keeps the keys that are typed while a thread loads, and puts them into its message box.
+// Otherwise they would act as shortcuts, and an "e" would resolve the conversation.
 const PAUSE_MILLISECONDS = 1500;
 
 /** `ready` resolves to whether the composer has the focus. */
@@ -6,15 +7,23 @@ export async function keepTypingUntil(ready) {
   const done = new AbortController();
   let typed = "";
   let typedAt = Date.now();
-  addEventListener("keydown", (event) => {
-    if (event.key.length > 1 || event.ctrlKey || event.metaKey || event.target.matches("input, textarea")) return;
-    [typed, typedAt] = [typed + event.key, Date.now()];
-    event.preventDefault();
-  }, { capture: true, signal: done.signal });
+  addEventListener(
+    "keydown",
+    (event) => {
+      if (event.key.length > 1 || event.ctrlKey || event.metaKey || event.target.matches("input, textarea")) return;
+      typed += event.key;
+      typedAt = Date.now();
+      event.preventDefault();
+    },
+    { capture: true, signal: done.signal },
+  );
   if (await ready) {
     if (typed) document.execCommand("insertText", false, typed);
   } else {
-    while (typed && Date.now() < typedAt + PAUSE_MILLISECONDS) await new Promise((wake) => setTimeout(wake, 100));
+    // The thread did not open. Keys are still held back until the typing pauses.
+    while (typed && Date.now() < typedAt + PAUSE_MILLISECONDS) {
+      await new Promise((wake) => setTimeout(wake, 100));
+    }
   }
   done.abort();
 }

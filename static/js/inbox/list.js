@@ -1,4 +1,5 @@
-// The list of conversations: only the chunks near the screen hold their rows.
+// The list of conversations. Its rows come in chunks, and to keep a long list fast, only the chunks near the
+// screen are in the document.
 import { oneAtATime } from "../shared/live_stream.js";
 import { parseHtml, request } from "../shared/requests.js";
 import * as ticks from "./selection.js";
@@ -6,10 +7,11 @@ import * as ticks from "./selection.js";
 const scroller = document.getElementById("list-scroller");
 const rows = () => document.getElementById("rows");
 const rowOf = (id) => document.getElementById(`row-${id}`);
+// The HTML of each chunk that is empty for now.
 const putAway = new WeakMap();
 const REDRAW_MILLISECONDS = 60_000;
 let selectedId = null;
-// The rows that stood around the selected one, for when that has left the list.
+// The ids above (-1) and below (1) the selected row, nearest first. They are needed once that row leaves the list.
 let neighbours = { [-1]: [], [1]: [] };
 let shownQuery = query();
 let drawnAt = Date.now();
@@ -74,7 +76,8 @@ export function neighbour(step) {
 }
 
 export function focusNear(id) {
-  (rowOf(id) ?? [...neighbours[1], ...neighbours[-1]].map(rowOf).find(Boolean))?.focus();
+  const nearestFirst = [id, ...neighbours[1], ...neighbours[-1]];
+  nearestFirst.map(rowOf).find(Boolean)?.focus();
 }
 
 function linesOnScreen() {
@@ -84,23 +87,27 @@ function linesOnScreen() {
 }
 
 function replaceKeepingFocus(old, fresh) {
-  const { id } = old.contains(document.activeElement) ? document.activeElement : {};
+  const id = old.contains(document.activeElement) ? document.activeElement.id : null;
   if (id && focusedId() && !selectedId) neighbours = around(focusedId());
   old.replaceWith(fresh);
   if (id && document.getElementById(id)) document.getElementById(id).focus({ preventScroll: true });
   else if (id) focusNear(null);
 }
 
-/** Far down the list, or while some are ticked, rows change where they stand and none moves. */
+/** The list does not reorder while it is scrolled far down, or while rows are ticked. */
 const mustHoldStill = () => scroller.scrollTop > scroller.clientHeight || ticks.any();
 
-export const refresh = oneAtATime(() => ((isBehind = mustHoldStill()) ? patchRowsOnScreen() : redraw()));
+export const refresh = oneAtATime(() => {
+  isBehind = mustHoldStill();
+  return isBehind ? patchRowsOnScreen() : redraw();
+});
 
 async function patchRowsOnScreen() {
   const lines = linesOnScreen();
+  if (!lines.length) return;
   const parameters = new URLSearchParams(query());
   for (const line of lines) parameters.append("only", line.dataset.id);
-  const html = lines.length && (await request(`${rows().dataset.url}?${parameters}`));
+  const html = await request(`${rows().dataset.url}?${parameters}`);
   if (!html) return;
   const fresh = parseHtml(html);
   for (const line of lines.filter((each) => each.isConnected)) {
@@ -119,33 +126,47 @@ async function redraw() {
   if (Date.now() - drawnAt < REDRAW_MILLISECONDS) parameters.set("seen", shown.dataset.fingerprint);
   const html = await request(`${shown.dataset.url}?${parameters}`);
   // A row that is replaced between press and release loses its click.
-  if (scroller.matches(":active")) return void refresh();
+  if (scroller.matches(":active")) {
+    refresh();
+    return;
+  }
   if (!html || !shown.isConnected) return;
-  if (mustHoldStill()) return void refresh();
+  if (mustHoldStill()) {
+    refresh();
+    return;
+  }
   const fresh = parseHtml(html);
   const banners = document.getElementById("banners");
-  if (banners.innerHTML !== fresh.getElementById("banners").innerHTML) banners.innerHTML = fresh.getElementById("banners").innerHTML;
+  const freshBanners = fresh.getElementById("banners").innerHTML;
+  if (banners.innerHTML !== freshBanners) banners.innerHTML = freshBanners;
   keepingPlace(() => replaceKeepingFocus(shown, fresh.getElementById("rows")));
   drawnAt = Date.now();
   htmx.process(rows());
   adoptChunks();
 }
 
-/** Scrolls by as much as most of the rows on screen have moved, since some leap to the top. */
+/** Keeps the visible rows in place. It scrolls by their median move, because a row with a new message jumps to the top. */
 function keepingPlace(change) {
   const { scrollTop } = scroller;
   const before = linesOnScreen().map((line) => [line.dataset.id, line.offsetTop]);
   change();
   const moves = before.filter(([id]) => rowOf(id)).map(([id, top]) => rowOf(id).parentElement.offsetTop - top);
-  if (scrollTop) scroller.scrollTop = scrollTop + (moves.sort((one, other) => one - other)[moves.length >> 1] ?? 0);
+  moves.sort((one, other) => one - other);
+  const median = moves[Math.floor(moves.length / 2)] ?? 0;
+  if (scrollTop) scroller.scrollTop = scrollTop + median;
 }
 
-scroller.addEventListener("scrollend", () => isBehind && refresh());
-document.addEventListener("unticked", () => isBehind && refresh());
+function catchUp() {
+  if (isBehind) refresh();
+}
+
+scroller.addEventListener("scrollend", catchUp);
+document.addEventListener("unticked", catchUp);
 scroller.addEventListener("htmx:afterSettle", () => {
   adoptChunks();
   if (query() === shownQuery) return;
-  const [before, after] = [shownQuery, query()].map((text) => new URLSearchParams(text).get("search"));
+  const before = new URLSearchParams(shownQuery).get("search");
+  const after = new URLSearchParams(query()).get("search");
   shownQuery = query();
   scroller.scrollTop = 0;
   const refinesSearch = Boolean(before && after && before !== after);

@@ -1,4 +1,4 @@
-// Keeps the address, the list and the open thread in step.
+// Opens and closes threads, and keeps the page's URL, the list and the open thread in step.
 import { Composer } from "../composer/composer.js";
 import * as list from "./list.js";
 import { showTitle } from "../page/live_updates.js";
@@ -11,17 +11,21 @@ import * as unsent from "../composer/unsent.js";
 const pane = document.getElementById("pane");
 const listPath = document.getElementById("filters").getAttribute("action");
 export let thread = null;
-// Resolves to whether what was last asked for came on screen.
+// Resolves to true once the thread that was last asked for is on screen, or to false if it failed to open.
 export let opened = Promise.resolve(true);
 let latestOpening = 0;
 let hitId = new URLSearchParams(location.search).get("at");
 
-const queryAt = (hit) => list.query() + (hit && list.query() ? `&at=${encodeURIComponent(hit)}` : "");
+/** The list's query string, with the id of the search hit to scroll to. */
+function queryAt(hit) {
+  const query = list.query();
+  return hit && query ? `${query}&at=${encodeURIComponent(hit)}` : query;
+}
 
 function adoptPane() {
   const element = pane.querySelector(".thread");
   thread?.close();
-  thread = element && new Thread(element, showThreadInAddress);
+  thread = element ? new Thread(element, showThreadInAddress) : null;
   if (thread) {
     new Composer(element.querySelector(".composer"), thread);
     new Presence(element, thread);
@@ -29,7 +33,7 @@ function adoptPane() {
   showThreadInAddress();
 }
 
-/** A merge can move the open thread to another id. */
+/** Also called after each redraw, because a merge can move the open thread to another id. */
 function showThreadInAddress() {
   if (pane.inert) return;
   history.replaceState(null, "", (thread?.url ?? listPath) + queryAt(hitId));
@@ -41,14 +45,18 @@ function showThreadInAddress() {
 async function load({ pathname, search }, { push, toWrite, first }) {
   const opening = ++latestOpening;
   const hit = new URLSearchParams(search).get("at");
-  // Inert, or words meant for the next thread could go to this one.
+  // The old thread takes no input meanwhile, so that words meant for the next contact cannot go to this one.
   pane.inert = true;
   const mayGo = (await first?.()) ?? true;
-  const html = !mayGo ? null : pathname === listPath ? "" : await request(pathname + queryAt(hit));
+  let html = null;
+  if (mayGo) html = pathname === listPath ? "" : await request(pathname + queryAt(hit));
   if (opening !== latestOpening) return false;
   pane.inert = false;
   opened = Promise.resolve(true);
-  if (html === null) return showThreadInAddress(), false;
+  if (html === null) {
+    showThreadInAddress();
+    return false;
+  }
   if (push && pathname !== location.pathname) history.pushState(null, "", pathname + queryAt(hit));
   const leftId = thread?.id;
   const askedId = pathname.split("/").at(-1);
@@ -58,20 +66,25 @@ async function load({ pathname, search }, { push, toWrite, first }) {
   htmx.process(pane);
   adoptPane();
   // The thread that was asked for may have been merged into this one.
-  if (thread && thread.id !== askedId) for (const entry of unsent.of(askedId)) unsent.note(entry, { threadId: thread.id });
+  if (thread && thread.id !== askedId) {
+    for (const entry of unsent.of(askedId)) unsent.note(entry, { threadId: thread.id });
+  }
   if (thread) focusThread(toWrite);
   else list.focusNear(leftId);
   thread?.refresh(); // A hint may have come while it was loading.
   return true;
 }
 
-/** Whoever came by the keyboard goes on with shortcuts; a phone's keyboard would cover the thread. */
+/**
+ * Only a mouse click puts the focus in the message box. A keyboard user wants the shortcuts to go on working,
+ * and a phone's keyboard would cover the thread.
+ */
 function focusThread(toWrite) {
   const isWriting = toWrite && matchMedia("(pointer: fine)").matches;
   pane.querySelector(isWriting ? "textarea" : ".thread-scroller").focus({ preventScroll: true });
 }
 
-/** `first` is work to finish before leaving, and resolves to false to stay. */
+/** `first` is a function to run before leaving the open thread. If it resolves to false, that thread stays. */
 export function open(link, { push = true, toWrite = false, first } = {}) {
   if (link.matches?.(".row")) list.select(link.parentElement.dataset.id);
   opened = load(link, { push, toWrite, first });

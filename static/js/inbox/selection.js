@@ -16,10 +16,14 @@ export function show() {
   label.textContent = label.dataset.wording.replace("{n}", ticked.size);
   all.checked = ticked.size >= Math.min(boxes().length, MOST);
   all.indeterminate = !all.checked;
-  const inputs = [...ticked].map((value) => Object.assign(document.createElement("input"), { type: "hidden", name: "thread", value }));
+  const inputs = [...ticked].map((value) =>
+    Object.assign(document.createElement("input"), { type: "hidden", name: "thread", value }),
+  );
   document.getElementById("ticked").replaceChildren(...inputs);
   const wasShown = !bar.hidden;
-  if (!any() && bar.contains(document.activeElement)) document.getElementById(`row-${lastId}`)?.focus({ preventScroll: true });
+  if (!any() && bar.contains(document.activeElement)) {
+    document.getElementById(`row-${lastId}`)?.focus({ preventScroll: true });
+  }
   bar.hidden = !any();
   if (wasShown && bar.hidden) document.dispatchEvent(new Event("unticked"));
 }
@@ -43,9 +47,13 @@ document.addEventListener("click", ({ target, shiftKey }) => {
   if (target === all) set(all.checked ? boxes().map(idOf) : [...ticked], all.checked);
   if (!target.matches(".tick")) return;
   const ids = boxes().map(idOf);
-  if (!shiftKey || !ids.includes(lastId)) return toggle(idOf(target));
-  const [first, last] = [lastId, idOf(target)].map((id) => ids.indexOf(id)).sort((one, other) => one - other);
-  set(ids.slice(first, last + 1), target.checked);
+  if (!shiftKey || !ids.includes(lastId)) {
+    toggle(idOf(target));
+    return;
+  }
+  // With Shift, every row from the one last ticked to this one changes.
+  const ends = [ids.indexOf(lastId), ids.indexOf(idOf(target))];
+  set(ids.slice(Math.min(...ends), Math.max(...ends) + 1), target.checked);
 });
 document.addEventListener("filtered", clear);
 // Deferred, so that the menu has closed and handed the focus back.

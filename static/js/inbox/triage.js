@@ -28,7 +28,8 @@ function resolveAndGoOn() {
     if (isResolved) offerUndo(thread.url, name);
     return isResolved;
   }
-  (next ? inbox.open(next, { first }) : inbox.close({ first })).then(list.refresh);
+  const leaving = next ? inbox.open(next, { first }) : inbox.close({ first });
+  leaving.then(list.refresh);
 }
 
 function offerUndo(url, name) {
@@ -39,10 +40,12 @@ function offerUndo(url, name) {
   };
   resolved.hidden = false;
   clearTimeout(undoTimer);
-  undoTimer = setTimeout(() => (resolved.hidden = true), UNDO_MILLISECONDS);
+  undoTimer = setTimeout(() => {
+    resolved.hidden = true;
+  }, UNDO_MILLISECONDS);
 }
 
-/** Leaves first, since an open thread marks itself as read. */
+/** Closes the thread first, because an open thread marks itself as read. */
 async function markUnread() {
   const { thread } = inbox;
   if (!(await inbox.close())) return;
@@ -53,8 +56,9 @@ async function markUnread() {
 
 async function startWriting(key) {
   if (!(await inbox.opened)) return false;
-  const row = !inbox.thread && document.getElementById(`row-${list.focusedId()}`);
-  return (!row || (await inbox.open(row))) && pressControlOf(key);
+  const row = inbox.thread ? null : document.getElementById(`row-${list.focusedId()}`);
+  if (row && !(await inbox.open(row))) return false;
+  return pressControlOf(key);
 }
 
 function leave({ target }) {
@@ -72,21 +76,26 @@ bind("x", () => {
   const id = inbox.thread?.id ?? list.focusedId();
   if (id) ticks.toggle(id);
 });
-// These wait for a thread that is on its way, so that they never act on the one before it.
-for (const key of "easu") {
+// These keys wait for a thread that is loading, so that they never act on the previous one.
+for (const key of ["e", "a", "s", "u"]) {
   bind(key, async () => {
     if (!(await inbox.opened)) return;
     if (!inbox.thread && !ticks.any() && list.focusedId()) ticks.toggle(list.focusedId());
-    const meansTicked = !inbox.thread || (ticks.any() && (ticks.has(inbox.thread.id) || document.activeElement.closest("#list")));
+    const meansTicked =
+      !inbox.thread || (ticks.any() && (ticks.has(inbox.thread.id) || document.activeElement.closest("#list")));
     pressControlOf(key, document.getElementById(meansTicked ? "list" : "pane"));
   });
 }
-for (const key of "rn") {
-  bind(key, () => void keepTypingUntil(startWriting(key)));
+for (const key of ["r", "n"]) {
+  bind(key, () => {
+    keepTypingUntil(startWriting(key));
+  });
 }
 
 document.getElementById("search").addEventListener("keydown", (event) => {
-  if (event.key === "ArrowDown") (event.preventDefault(), document.querySelector(".row")?.focus());
+  if (event.key !== "ArrowDown") return;
+  event.preventDefault();
+  document.querySelector(".row")?.focus();
 });
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-resolve-and-next]")) resolveAndGoOn();

@@ -2,14 +2,16 @@
 import { isOn } from "../shared/preferences.js";
 
 const REMEMBERED = 100;
-// Time for the tab that shows the thread to say so.
+// A tab that has the conversation on screen gets this long to mark its messages as seen.
 const GRACE_MILLISECONDS = 300;
 const seen = () => JSON.parse(localStorage.getItem("alerted") ?? "[]");
 
 export const wantsAlerts = () => isOn("notifications") || isOn("sound");
 
 export function noteSeen(alerts) {
-  if (alerts.length) localStorage.setItem("alerted", JSON.stringify([...new Set([...seen(), ...alerts.map(({ id }) => id)])].slice(-REMEMBERED)));
+  if (!alerts.length) return;
+  const ids = new Set([...seen(), ...alerts.map(({ id }) => id)]);
+  localStorage.setItem("alerted", JSON.stringify([...ids].slice(-REMEMBERED)));
 }
 
 export function alertOf(alerts) {
@@ -17,13 +19,17 @@ export function alertOf(alerts) {
     const fresh = alerts.filter(({ id }) => !seen().includes(id));
     noteSeen(fresh);
     if (fresh.length && isOn("sound")) chime();
-    // The newest comes last, since it replaces those of the same thread.
+    // A notification replaces earlier ones of the same conversation, so the newest must be shown last.
     if (isOn("notifications")) fresh.reverse().forEach(notify);
   }, GRACE_MILLISECONDS);
 }
 
 function notify({ title, body, url }) {
-  new Notification(title, { body, tag: url }).onclick = () => (focus(), location.assign(url));
+  const notification = new Notification(title, { body, tag: url });
+  notification.onclick = () => {
+    window.focus();
+    location.assign(url);
+  };
 }
 
 function chime() {
@@ -37,4 +43,6 @@ function chime() {
   setTimeout(() => audio.close(), 1000);
 }
 
-document.querySelector("[data-preference=sound]")?.addEventListener("change", ({ target }) => target.checked && chime());
+document.querySelector("[data-preference=sound]")?.addEventListener("change", ({ target }) => {
+  if (target.checked) chime();
+});

@@ -1,6 +1,6 @@
 // The command palette offers the page's own controls: those with data-command, and menus with data-commands.
 import { bind, press } from "../shared/shortcuts.js";
-import { fold } from "../composer/completions.js";
+import { simplify } from "../composer/completions.js";
 
 const palette = document.getElementById("palette");
 const box = palette.querySelector("input");
@@ -14,34 +14,50 @@ function commands() {
     const { command, commands: title } = control.dataset;
     if (title === undefined) return { control, label: command || textOf(control) };
     const entries = control.nextElementSibling.querySelectorAll(":scope > :is(a, button)");
-    return [...entries].map((entry) => ({ control: entry, label: (title && `${title}: `) + textOf(entry) }));
+    const prefix = title ? `${title}: ` : "";
+    return [...entries].map((entry) => ({ control: entry, label: prefix + textOf(entry) }));
   });
-  const isHere = ({ control }) => Boolean(control.closest("#pane"));
-  return found.sort((one, other) => isHere(other) - isHere(one));
+  // The open thread's commands come first.
+  const isInThread = ({ control }) => Boolean(control.closest("#pane"));
+  return [...found.filter(isInThread), ...found.filter((command) => !isInThread(command))];
 }
 
 function offer() {
   const typed = box.value.trim();
-  shown = commands().filter(({ label }) => fold(typed).split(/\s+/).every((word) => fold(label).includes(word)));
+  const words = simplify(typed).split(/\s+/);
+  shown = commands().filter(({ label }) => words.every((word) => simplify(label).includes(word)));
   if (typed) {
-    const control = Object.assign(document.createElement("a"), { href: list.dataset.search + encodeURIComponent(typed) });
+    const control = Object.assign(document.createElement("a"), {
+      href: list.dataset.search + encodeURIComponent(typed),
+    });
     shown.push({ control, label: list.dataset.searchFor.replace("{words}", () => typed) });
   }
-  list.replaceChildren(...shown.map(({ control, label }, index) => {
-    const option = Object.assign(document.createElement("div"), { id: `command-${index}`, role: "option", textContent: label });
-    if (control.dataset.shortcut) option.dataset.key = control.dataset.shortcut;
-    option.onclick = () => (palette.close(), press(current(label) ?? control));
-    return option;
-  }));
+  list.replaceChildren(
+    ...shown.map(({ control, label }, index) => {
+      const option = Object.assign(document.createElement("div"), {
+        id: `command-${index}`,
+        role: "option",
+        textContent: label,
+      });
+      if (control.dataset.shortcut) option.dataset.key = control.dataset.shortcut;
+      option.onclick = () => {
+        palette.close();
+        press(current(label) ?? control);
+      };
+      return option;
+    }),
+  );
   point(0);
 }
 
-/** The thread's heading may have been redrawn while the palette was open. */
+/** Finds the control again, because the thread's heading may have been redrawn while the palette was open. */
 const current = (label) => commands().find((command) => command.label === label)?.control;
 
 function point(index) {
   place = (index + shown.length) % shown.length;
-  [...list.children].forEach((option, each) => (option.ariaSelected = String(each === place)));
+  [...list.children].forEach((option, each) => {
+    option.ariaSelected = String(each === place);
+  });
   box.setAttribute("aria-activedescendant", list.children[place].id);
   list.children[place].scrollIntoView({ block: "nearest" });
 }
@@ -54,7 +70,11 @@ box.addEventListener("keydown", (event) => {
   if (step) point(place + step);
   else list.children[place].click();
 });
-bind("Ctrl+k", () => ((box.value = ""), palette.showModal(), offer()));
+bind("Ctrl+k", () => {
+  box.value = "";
+  palette.showModal();
+  offer();
+});
 
 document.getElementById("show-shortcuts").onclick = () => document.getElementById("shortcuts").showModal();
 for (const dialog of document.querySelectorAll("dialog")) {

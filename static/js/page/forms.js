@@ -1,4 +1,4 @@
-// Rows that can be added, moved and removed, copy buttons, and searches that stand in the address.
+// Rows that can be added, moved and removed, copy buttons, and searches that are kept in the page's URL.
 document.addEventListener("click", ({ target }) => {
   const row = target.closest("[data-row]");
   if (target.matches("[data-add-row]")) {
@@ -6,7 +6,7 @@ document.addEventListener("click", ({ target }) => {
     template.before(template.content.cloneNode(true));
     template.previousElementSibling.querySelector("input:not([type=hidden])").focus();
   } else if (target.matches("[data-remove-row]")) {
-    // Emptied rather than taken out, so that the server learns what it held.
+    // The row is emptied and hidden, not removed, because its hidden inputs tell the server what to delete.
     for (const box of row.querySelectorAll("input:not([type=hidden]), textarea")) box.value = "";
     row.hidden = true;
   } else if (target.matches("[data-copy]")) {
@@ -21,12 +21,14 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
-  if (detail.successful && target.matches("[data-keep-in-address]")) history.replaceState(null, "", detail.xhr.responseURL);
+  if (detail.successful && target.matches("[data-keep-in-address]")) {
+    history.replaceState(null, "", detail.xhr.responseURL);
+  }
 });
 
 document.querySelector(".tabs [aria-current]")?.scrollIntoView({ inline: "center", block: "nearest" });
 
-// A choice that saves itself must not look saved when it was refused.
+// A form that saves on every change is reset when the server refuses, so that it does not look saved.
 document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
   if (!detail.successful && target.matches("form[hx-post][hx-trigger=change]")) target.reset();
 });

@@ -1,9 +1,9 @@
-// What every signed-in page follows: the stream's hints, the counts and the tab's title.
+// Keeps every signed-in page up to date: passes on the server's hints, and refreshes the counts and the tab's title.
 import { alertOf, noteSeen, wantsAlerts } from "./alerts.js";
 import { follow, oneAtATime } from "../shared/live_stream.js";
 import { request } from "../shared/requests.js";
 
-// Besides the hints: for one that was lost, and for times such as "2 min".
+// The page also refreshes on a timer, because a hint can be lost, and times such as "2 min" grow stale.
 const POLL_MILLISECONDS = 30_000;
 const { stream, news: newsUrl } = document.body.dataset;
 const tabs = new BroadcastChannel(newsUrl);
@@ -31,16 +31,30 @@ const fetchNews = oneAtATime(async () => {
   alertOf(news.alerts);
 });
 
+function refreshEverything() {
+  fetchNews();
+  announce("hint", [""]);
+}
+
 tabs.onmessage = ({ data }) => show(data);
 showTitle();
-setInterval(() => (fetchNews(), announce("hint", [""])), POLL_MILLISECONDS);
-document.addEventListener("visibilitychange", () => document.hidden || (fetchNews(), announce("hint", [""])));
-
-follow(stream, () => request(stream), (subjects, isOwn) => {
-  const changes = subjects.filter((subject) => !subject.startsWith("@"));
-  for (const subject of subjects) if (subject.startsWith("@")) announce("presence", subject.slice(1).split("."));
-  if (!changes.length) return;
-  announce("hint", changes);
-  // The tab that holds the stream asks for all of them.
-  if (isOwn) fetchNews();
+setInterval(refreshEverything, POLL_MILLISECONDS);
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden) refreshEverything();
 });
+
+follow(
+  stream,
+  () => request(stream),
+  (subjects, isOwn) => {
+    const changes = subjects.filter((subject) => !subject.startsWith("@"));
+    // A subject such as "@user.conversation.typing" tells what a colleague is doing.
+    for (const subject of subjects) {
+      if (subject.startsWith("@")) announce("presence", subject.slice(1).split("."));
+    }
+    if (!changes.length) return;
+    announce("hint", changes);
+    // Only the tab that holds the stream fetches the counts, and it shares them with the other tabs.
+    if (isOwn) fetchNews();
+  },
+);

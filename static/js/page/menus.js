@@ -10,28 +10,33 @@ const entriesOf = (menu) => [...menu.querySelectorAll(".menu-items :is(a, button
 document.addEventListener("click", (event) => {
   closeMenus(event.target);
   const menu = event.target.closest(".menu > summary")?.parentElement;
-  // Opened by a key. Done here and not after the toggle, since the next key may come first.
-  if (!menu || menu.open || event.detail) return;
+  const isByKeyboard = event.detail === 0;
+  if (!menu || menu.open || !isByKeyboard) return;
+  // The focus moves now. The "toggle" event comes later, and the next key could arrive before it.
   event.preventDefault();
   menu.open = true;
   (menu.querySelector("[data-first]") ?? entriesOf(menu)[0]).focus();
 });
 
-document.addEventListener("keydown", (event) => {
-  const menu = document.querySelector(".menu[open]");
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (menu && event.key === "Escape") {
-    menu.open = false;
-    menu.querySelector("summary").focus();
-    event.preventDefault();
-  } else if (step && menu?.contains(event.target) && !event.target.matches("input")) {
-    const entries = entriesOf(menu);
-    entries.at((entries.indexOf(event.target) + step) % entries.length).focus();
-    event.preventDefault();
-  }
-}, { capture: true });
+document.addEventListener(
+  "keydown",
+  (event) => {
+    const menu = document.querySelector(".menu[open]");
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (menu && event.key === "Escape") {
+      menu.open = false;
+      menu.querySelector("summary").focus();
+      event.preventDefault();
+    } else if (step && menu?.contains(event.target) && !event.target.matches("input")) {
+      const entries = entriesOf(menu);
+      entries.at((entries.indexOf(event.target) + step) % entries.length).focus();
+      event.preventDefault();
+    }
+  },
+  { capture: true },
+);
 
-// A form or menu that has done its job gets out of the way.
+// After a successful request, the menu that made it closes and its form is emptied.
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {
   if (xhr.status !== 204) return;
   const details = elt.closest(".menu, .identify");

@@ -10,7 +10,10 @@ async function keepStreaming(getUrl, tell, signal, whileHidden) {
     if (url && !signal.aborted) {
       const source = new EventSource(url);
       const opened = new AbortController();
-      source.onmessage = ({ data }) => ((failures = 0), tell(JSON.parse(data)));
+      source.onmessage = ({ data }) => {
+        failures = 0;
+        tell(JSON.parse(data));
+      };
       await new Promise((done) => {
         source.onerror = done;
         signal.addEventListener("abort", done, { signal: opened.signal });
@@ -23,7 +26,7 @@ async function keepStreaming(getUrl, tell, signal, whileHidden) {
   }
 }
 
-/** Calls that come while `work` runs, or just after, become one more run. */
+/** Returns a function that runs `work`. However often it is called during a run or just after, one more run follows. */
 export function oneAtATime(work) {
   let isWanted = false;
   let isRunning = false;
@@ -36,7 +39,8 @@ export function oneAtATime(work) {
       const startedAt = Date.now();
       await work().catch(reportError);
       // The slower the server answers, the less often it is asked.
-      await pause(Math.min(Math.max(BETWEEN_RUNS_MILLISECONDS, 3 * (Date.now() - startedAt)), LONGEST_WAIT_MILLISECONDS));
+      const wait = Math.max(BETWEEN_RUNS_MILLISECONDS, 3 * (Date.now() - startedAt));
+      await pause(Math.min(wait, LONGEST_WAIT_MILLISECONDS));
     }
     isRunning = false;
   };
@@ -49,18 +53,22 @@ export function oneAtATime(work) {
 export function follow(name, getUrl, onHint) {
   const stopping = new AbortController();
   const { signal } = stopping;
-  (async () => {
+  async function listen() {
     try {
       const tabs = new BroadcastChannel(name);
       tabs.onmessage = ({ data }) => onHint(data);
       signal.addEventListener("abort", () => tabs.close());
-      const tell = (subjects) => (tabs.postMessage(subjects), onHint(subjects, true));
+      const tell = (subjects) => {
+        tabs.postMessage(subjects);
+        onHint(subjects, true);
+      };
       onHint([""]);
       await navigator.locks.request(name, { signal }, () => keepStreaming(getUrl, tell, signal, true));
     } catch {
       // There are no locks over plain http, or in a frame whose storage is blocked.
       await keepStreaming(getUrl, (subjects) => onHint(subjects, true), signal, false);
     }
-  })();
+  }
+  listen();
   return () => stopping.abort();
 }

@@ -14,8 +14,11 @@ function showChoices() {
 document.addEventListener("change", async ({ target }) => {
   const name = target.dataset.preference;
   if (!name) return;
-  const isRefused = name === "notifications" && target.checked && (await window.Notification?.requestPermission()) !== "granted";
-  if (name === "notifications") document.getElementById("notifications-refused").hidden = !isRefused;
+  let isRefused = false;
+  if (name === "notifications") {
+    if (target.checked) isRefused = (await window.Notification?.requestPermission()) !== "granted";
+    document.getElementById("notifications-refused").hidden = !isRefused;
+  }
   localStorage.setItem(keyOf(name), target.checked && !isRefused);
   showChoices();
 });

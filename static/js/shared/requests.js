@@ -1,5 +1,6 @@
-// Talking to the server, and saying so when that fails.
+// Requests to the server, and the notice that shows when one fails.
 const problem = document.getElementById("problem");
+// Whether the next successful GET hides the notice, as it should after a lost connection.
 let clearsItself = false;
 
 function csrfToken() {
@@ -11,7 +12,8 @@ const headers = () => ({ "HX-Request": "true", "X-CSRFToken": csrfToken() });
 
 export function complain(text) {
   problem.textContent = text;
-  problem.hidden = clearsItself = false;
+  problem.hidden = false;
+  clearsItself = false;
 }
 
 function showProblem(status, body) {
@@ -47,7 +49,7 @@ export async function request(url, body) {
   return null;
 }
 
-/** For what matters too little to complain about, and may be sent as the page closes. */
+/** Sends a request whose failure is ignored. It goes out even if the page is closing. */
 export function post(url, body) {
   fetch(url, { method: "POST", body, headers: headers(), keepalive: true }).catch(() => {});
 }
@@ -58,11 +60,15 @@ export function parseHtml(html) {
   return template.content;
 }
 
-problem.addEventListener("click", () => (problem.hidden = true));
-document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-CSRFToken"] = csrfToken()));
+problem.addEventListener("click", () => {
+  problem.hidden = true;
+});
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.headers["X-CSRFToken"] = csrfToken();
+});
 document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
   showProblem(xhr.status, xhr.responseText);
-  // The server names a field as programs know it.
+  // The server's message names a field by its API name, which is replaced with the field's label.
   for (const box of elt.closest("form")?.elements ?? []) {
     const label = box.ariaLabel ?? box.labels?.[0]?.firstChild.textContent.trim();
     if (box.name && label) problem.textContent = problem.textContent.replace(`${box.name}: `, () => `${label}: `);
@@ -73,9 +79,16 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) noteSuccess(detail.requestConfig.verb.toUpperCase());
 });
 
-// A double click is one wish: its second half would add another agent, or reopen what the first resolved.
-document.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
-  const posts = button?.matches("[hx-post]") || (button?.type === "submit" && button.form?.matches("[hx-post]"));
-  if (posts && event.detail > 1) event.preventDefault(), event.stopPropagation();
-}, { capture: true });
+// The second click of a double click is ignored. It would add a second agent, or reopen what the first resolved.
+document.addEventListener(
+  "click",
+  (event) => {
+    const button = event.target.closest("button");
+    const posts = button?.matches("[hx-post]") || (button?.type === "submit" && button.form?.matches("[hx-post]"));
+    if (posts && event.detail > 1) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  },
+  { capture: true },
+);

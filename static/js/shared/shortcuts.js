@@ -3,13 +3,17 @@ import { isOn } from "./preferences.js";
 
 const bound = new Map();
 
-/** `action` returns false to leave the key to the controls. */
+/** If `action` returns false, the key presses the control that names it, as if nothing were bound. */
 export function bind(key, action) {
   bound.set(key, action);
 }
 
 export function press(control) {
-  if (control.matches("[type=search]")) return control.focus(), control.select();
+  if (control.matches("[type=search]")) {
+    control.focus();
+    control.select();
+    return;
+  }
   control.click();
   if (control.matches("[type=radio]")) control.form.elements.text.focus();
 }
@@ -27,9 +31,11 @@ document.addEventListener("keydown", (event) => {
   // Some layouts need AltGr for / and ?, and Windows reports it as Ctrl and Alt.
   const isChord = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   const key = isChord ? `Ctrl+${event.key}` : event.key;
-  if (key !== "Escape" && (!isOn("shortcuts") || (!isChord && takesText(event.target)))) return;
+  const isTyping = !isChord && takesText(event.target);
+  if (key !== "Escape" && (isTyping || !isOn("shortcuts"))) return;
+  if (isChord && event.altKey) return;
   // A key that is held down must not resolve one conversation after another.
-  if ((event.repeat && !["j", "k"].includes(key)) || (isChord && event.altKey)) return;
+  if (event.repeat && !["j", "k"].includes(key)) return;
   const isDone = bound.has(key) && bound.get(key)(event) !== false;
   if (isDone || pressControlOf(CSS.escape(key))) event.preventDefault();
 });

@@ -1,4 +1,5 @@
-// Runs of events, and of tool calls, fold into one line. Done here because a run can span pages and updates.
+// Collapses consecutive events, and consecutive tool calls, into one line.
+// The browser does this, because a run of them can be spread over several pages and updates.
 function runsOf(list) {
   const runs = [];
   for (const item of list.querySelectorAll(":scope > [data-fold]")) {
@@ -24,7 +25,8 @@ export function foldRuns(list) {
     for (const item of run.slice(1)) item.querySelector(".fold")?.remove();
     let button = run[0].querySelector(".fold");
     if (!button) {
-      button = Object.assign(document.createElement("button"), { className: "event fold" });
+      button = document.createElement("button");
+      button.className = "event fold";
       run[0].lastElementChild.before(button);
     }
     const show = (open) => {

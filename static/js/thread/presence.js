@@ -1,4 +1,5 @@
-// Tells colleagues that this thread is on screen, and shows who else has it. Silence counts as leaving.
+// Tells colleagues that this thread is on screen, and shows who else has it.
+// A colleague who has not been heard from for a while counts as gone.
 import { post } from "../shared/requests.js";
 
 const REPEAT_MILLISECONDS = { viewing: 15_000, typing: 3000 };
@@ -12,19 +13,36 @@ export class Presence {
     this.label = element.querySelector(".presence");
     this.thread = thread;
     const { signal } = thread;
-    const clock = setInterval(() => (this.#repeat("viewing"), this.#show()), 1000);
+    const clock = setInterval(() => {
+      this.#repeat("viewing");
+      this.#show();
+    }, 1000);
     element.querySelector("textarea").addEventListener("input", () => this.#repeat("typing"));
-    element.querySelector(".composer").addEventListener("sent", () => (delete this.#saidAt.typing, this.#say("sent")));
+    element.querySelector(".composer").addEventListener("sent", () => {
+      delete this.#saidAt.typing;
+      this.#say("sent");
+    });
     document.addEventListener("presence", ({ detail }) => this.#hear(...detail), { signal });
     document.addEventListener("visibilitychange", () => this.#say(document.hidden ? "left" : "arrived"), { signal });
-    // Whoever answered this page's arrival before its stream was open is asked again.
-    document.addEventListener("hint", ({ detail }) => detail.includes("") && !document.hidden && this.#say("arrived"), { signal });
-    signal.addEventListener("abort", () => (clearInterval(clock), this.#say("left")));
+    // Colleagues may have answered "arrived" before our stream was open, so it is said again when the stream opens.
+    document.addEventListener(
+      "hint",
+      ({ detail }) => {
+        if (detail.includes("") && !document.hidden) this.#say("arrived");
+      },
+      { signal },
+    );
+    signal.addEventListener("abort", () => {
+      clearInterval(clock);
+      this.#say("left");
+    });
     if (!document.hidden) this.#say("arrived");
   }
 
   #say(doing) {
-    this.#saidAt[doing] = this.#saidAt.viewing = Date.now();
+    const now = Date.now();
+    this.#saidAt[doing] = now;
+    this.#saidAt.viewing = now;
     post(`${this.thread.url}/presence`, new URLSearchParams({ doing }));
   }
 
@@ -46,7 +64,8 @@ export class Presence {
     const sentences = [...this.#others].map(([user, heardAt]) => {
       const doing = ["typing", "viewing"].find((each) => Date.now() - heardAt[each] < LASTS_MILLISECONDS[each]);
       const name = document.querySelector(`#thread-heading [value="${user}"] bdi`)?.textContent;
-      return doing && name && this.label.dataset[doing].replace("{name}", () => name);
+      if (!doing || !name) return "";
+      return this.label.dataset[doing].replace("{name}", () => name);
     });
     const text = sentences.filter(Boolean).join(" · ");
     if (this.label.textContent !== text) this.label.textContent = text;

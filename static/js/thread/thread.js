@@ -1,4 +1,4 @@
-// An open thread: a window of its items that grows both ways and follows changes.
+// An open thread. It holds a range of the items, loads more as the reader scrolls, and applies changes.
 import { foldRuns } from "./collapse_events.js";
 import { parseHtml, request } from "../shared/requests.js";
 
@@ -7,7 +7,7 @@ const AT_END_PIXELS = 60;
 const READ_AFTER_MILLISECONDS = 300;
 const SPEEDS = [1, 1.5, 2];
 
-/** Redrawing it would end the reader's selection, or the voice note they are hearing. */
+/** Whether redrawing the element would end the reader's text selection, or stop a voice note that is playing. */
 function isInUse(element) {
   const selection = getSelection();
   const isSelected = !selection.isCollapsed && selection.containsNode(element, true);
@@ -16,7 +16,9 @@ function isInUse(element) {
 
 function speedUp(button) {
   const player = button.previousElementSibling;
-  player.defaultPlaybackRate = player.playbackRate = SPEEDS[(SPEEDS.indexOf(player.playbackRate) + 1) % SPEEDS.length];
+  const speed = SPEEDS[(SPEEDS.indexOf(player.playbackRate) + 1) % SPEEDS.length];
+  player.playbackRate = speed;
+  player.defaultPlaybackRate = speed;
   button.textContent = `${player.playbackRate.toLocaleString(document.documentElement.lang)}×`;
 }
 
@@ -29,7 +31,7 @@ export class Thread {
   #postponedItems = new Map();
   // Settles when what was last seen has been marked as read.
   reading = null;
-  // Resolves to whether the server took all that is on its way.
+  // Resolves to whether the server accepted all the messages that are being sent.
   sending = Promise.resolve(true);
 
   constructor(element, onRedrawn) {
@@ -54,7 +56,9 @@ export class Thread {
     }
     this.toNewest.addEventListener("click", () => this.showNewest());
     // The composer grows as one types, which must not hide the last message.
-    this.resizing = new ResizeObserver(() => this.wasAtEnd && this.#scrollToEnd());
+    this.resizing = new ResizeObserver(() => {
+      if (this.wasAtEnd) this.#scrollToEnd();
+    });
     this.resizing.observe(this.scroller);
     this.#followScroll();
   }
@@ -90,7 +94,7 @@ export class Thread {
     this.#scrollToEnd();
   }
 
-  /** In the queue, so that `settle` takes the stand-in away just as the stored message appears. */
+  /** `settle` is called right after the stored message is drawn, so that it can remove the "Sending" bubble at once. */
   send(body, settle) {
     this.#scrollToEnd();
     const sent = this.#enqueue(async () => {
@@ -115,19 +119,36 @@ export class Thread {
     return this.items.dataset.newer ? "items" : this.#changesPath;
   }
 
-  /** One request at a time, each built from the state that the one before left. */
+  /** Null unless the reader is near the top and there are older items. */
+  get #olderPath() {
+    const { older } = this.items.dataset;
+    return older && this.scroller.scrollTop < LOAD_WITHIN_PIXELS ? `items?before=${older}` : null;
+  }
+
+  /** Null unless the reader is near the bottom and there are newer items. */
+  get #newerPath() {
+    const { newer } = this.items.dataset;
+    return newer && this.#pixelsBelow() < LOAD_WITHIN_PIXELS ? `items?after=${newer}` : null;
+  }
+
+  /** Requests run one at a time, because each depends on the version and the cursors that the previous one left. */
   #enqueue(work) {
-    return (this.#queue = this.#queue.catch(reportError).then(work));
+    this.#queue = this.#queue.catch(reportError).then(work);
+    return this.#queue;
   }
 
   #load(purpose, path) {
     if (this.#waiting.has(purpose)) return this.#queue;
     this.#waiting.add(purpose);
-    return this.#enqueue(() => (this.#waiting.delete(purpose), this.#fetch(path())));
+    return this.#enqueue(() => {
+      this.#waiting.delete(purpose);
+      return this.#fetch(path());
+    });
   }
 
   async #fetch(path) {
-    const html = path && !this.#closed ? await request(`${this.url}/${path}`) : null;
+    if (!path || this.#closed) return;
+    const html = await request(`${this.url}/${path}`);
     if (html === null || this.#closed) return;
     if (html) this.#apply(parseHtml(html));
     this.#drawPostponed();
@@ -173,17 +194,19 @@ export class Thread {
     if (old) {
       if (old.dataset.revision === item.dataset.revision) return;
       this.#postponedItems.set(item.id, item);
-      // Words that were deleted go at once.
+      // An item that is in use is redrawn later, unless it was deleted.
       if (isInUse(old) && !item.querySelector(".stub")) return;
       this.#postponedItems.delete(item.id);
       const opened = [...old.querySelectorAll("details")].map((details) => details.open);
-      item.querySelectorAll("details").forEach((details, index) => (details.open = opened[index] ?? details.open));
+      item.querySelectorAll("details").forEach((details, index) => {
+        details.open = opened[index] ?? details.open;
+      });
       old.replaceWith(item);
       return;
     }
     const next = [...this.items.children].find((other) => other.dataset.key > item.dataset.key);
     const { older, newer } = this.items.dataset;
-    // What lies outside the window comes with its own page.
+    // An item outside the loaded range is skipped. It will come with its page when the reader scrolls there.
     const isOutside = next ? older && !next.previousElementSibling : newer;
     if (mode !== "patch" || !isOutside) this.items.insertBefore(item, next ?? null);
   }
@@ -195,15 +218,17 @@ export class Thread {
   }
 
   #keepingPlace(change) {
-    // By its last child, because the date above an item can come or go.
+    // An item's place is that of its last child, because the date above the item can appear or disappear.
     const place = (id) => this.#offsetOf(document.getElementById(id).lastElementChild);
-    const anchor = [...this.items.children].find((item) => !item.dataset.fold && place(item.id) >= this.scroller.scrollTop)?.id;
-    const before = anchor && place(anchor) - this.scroller.scrollTop;
+    const anchor = [...this.items.children].find(
+      (item) => !item.dataset.fold && place(item.id) >= this.scroller.scrollTop,
+    )?.id;
+    const before = anchor ? place(anchor) - this.scroller.scrollTop : 0;
     change();
     if (anchor) this.scroller.scrollTop = place(anchor) - before;
   }
 
-  /** A part that the reader is typing or choosing in waits until they are done. */
+  /** Redraws the parts of the page that changed, except those in which the reader is still typing or choosing. */
   #drawPostponed() {
     if (this.#postponedItems.size) this.#putAll([...this.#postponedItems.values()], "patch");
     for (const fresh of this.#postponed.values()) {
@@ -231,10 +256,9 @@ export class Thread {
   #followScroll() {
     this.wasAtEnd = this.#isAtEnd();
     if (this.wasAtEnd) this.toNewest.hidden = true;
-    const older = () => this.scroller.scrollTop < LOAD_WITHIN_PIXELS && this.items.dataset.older;
-    const newer = () => this.#pixelsBelow() < LOAD_WITHIN_PIXELS && this.items.dataset.newer;
-    if (older()) this.#load("older", () => older() && `items?before=${older()}`);
-    if (newer()) this.#load("newer", () => newer() && `items?after=${newer()}`);
+    // The path is worked out again when the request's turn comes, because it may be needless by then.
+    if (this.#olderPath) this.#load("older", () => this.#olderPath);
+    if (this.#newerPath) this.#load("newer", () => this.#newerPath);
     this.#readTimer ??= setTimeout(() => this.#markRead(), READ_AFTER_MILLISECONDS);
   }
 
@@ -246,7 +270,9 @@ export class Thread {
       const batch = shown.slice(0, 500);
       const body = new URLSearchParams(batch.map((item) => ["message", item.id]));
       this.reading = request(`${this.url}/read`, body);
-      if ((await this.reading) !== null) for (const item of batch) delete item.dataset.unread;
+      if ((await this.reading) !== null) {
+        for (const item of batch) delete item.dataset.unread;
+      }
     }
     this.#readTimer = null;
   }
