@@ -21,7 +21,7 @@ Row = TypeVar("Row", bound=TenantModel)
 class Actor:
     """Who did something, as the audit trail records it."""
 
-    type: str  # user, token, channel or command
+    type: str  # user, token, channel, command or system
     id: str
 
     def as_json(self) -> dict[str, Any]:
@@ -44,6 +44,11 @@ class Caller:
     @classmethod
     def of_token(cls, token: ApiToken) -> "Caller":
         return cls(token.organization, token.role, Actor("token", token.pk), None, token.agent_id, token.name)
+
+    @classmethod
+    def of_system(cls, organization: Organization) -> "Caller":
+        """Conversas itself, reading for the internal API, a subscriber or a web chat."""
+        return cls(organization, Role.ADMIN, Actor("system", ""))
 
     @property
     def is_admin(self) -> bool:

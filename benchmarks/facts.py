@@ -15,8 +15,9 @@ from accounts.callers import Actor, Caller
 from accounts.models import Agent, Organization, Role, User
 from accounts.tokens import create_token
 from benchmarks import dataset
+from conversations.access import visible_conversations
 from conversations.models import Conversation
-from conversations.selectors.conversations import ConversationFilter, live_conversations
+from conversations.selectors.conversations import ConversationFilter
 from core import limits
 from core.db import schema
 from core.db.paging import cut_page
@@ -42,7 +43,8 @@ def _facts(organization: Organization, owner: User) -> dict[str, Any]:
     browser = Client()
     browser.force_login(owner)
     support, sales = Agent.objects.filter(organization=organization).order_by("id")
-    threads = live_conversations(organization).filter(id__lt="conv_1")  # Not those of an earlier run.
+    caller = Caller(organization, Role.OWNER, Actor("user", owner.pk), user=owner)
+    threads = visible_conversations(caller).filter(id__lt="conv_1")  # Not those of an earlier run.
     sample = random.Random(3).choices(
         list(threads.order_by("id").values_list("id", "lead", "lead__name")), k=200
     )
@@ -53,7 +55,6 @@ def _facts(organization: Organization, owner: User) -> dict[str, Any]:
     phones = ContactIdentifier.objects.filter(
         type="PHONE", lead__in=threads.filter(agent=support).values("lead")
     )
-    caller = Caller(organization, Role.OWNER, Actor("user", owner.pk), user=owner)
     lists = {view.name: view.values for view in VIEWS} | {
         "common channel": {"channel": "EMAIL"},
         "rare channel": {"channel": dataset.RARE_PROVIDER},

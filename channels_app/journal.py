@@ -1,5 +1,6 @@
-"""The journal of deliveries: each is committed before anything is made of it."""
+"""The journal of deliveries: each is committed before it is acknowledged."""
 
+import json
 from datetime import timedelta
 
 from django.conf import settings
@@ -9,9 +10,9 @@ from django_scopes import scopes_disabled
 
 from channels_app.health import note_error
 from channels_app.models import Channel, Delivery
+from core.db.statements import Statement
 from core.formats.payloads import REDACTED, clean_text
 from core.jobs.queueing import backoff
-from core.precompiled import insert_row
 
 # How long a process may work on a delivery before it is presumed dead.
 _LEASE = timedelta(seconds=30)
@@ -20,20 +21,58 @@ _DROPPED_AT_ONCE = 10_000
 # A shorter credential could also be a word of a message.
 _SHORTEST_DISTINCT_SECRET = 12
 
+# The body is sent as it is. The ORM would hold several copies of it in hexadecimal.
+_INSERT_DELIVERY = Statement("""
+    INSERT INTO channels_app_delivery
+        (id, organization_id, created_at, channel_id, body, content_type, facts, state, attempts, error, retry_at, mentions)
+    VALUES (%(id)s, %(organization)s, %(created_at)s, %(channel)s, %(body)b, %(content_type)s, %(facts)s, %(state)s,
+            %(attempts)s, '', %(retry_at)s, %(subject_hashes)s::bigint[])
+""")
 
-def record_delivery(channel: Channel, body: bytes, content_type: str, **facts: bool) -> Delivery:
+
+def new_delivery(channel: Channel, body: bytes, content_type: str, **facts: bool) -> Delivery:
+    """It is not stored yet. The channel's credentials are taken out of its body."""
     for secret in channel.credentials.values():
         if len(secret) >= _SHORTEST_DISTINCT_SECRET:
             body = body.replace(secret.encode(), REDACTED.encode())
-    delivery = Delivery(
+    return Delivery(
         organization_id=channel.organization_id,
         channel=channel,
         body=body,
         facts={name: True for name in facts if facts[name]},
         content_type=clean_text(content_type)[:200],
-        retry_at=timezone.now() + _LEASE,
     )
-    insert_row(delivery)  # It sends the body as it is. The ORM would hold several copies of it in hex.
+
+
+def store_delivery(delivery: Delivery, *, settled_as: Delivery.State | None = None) -> None:
+    """Unless it is settled already, the worker takes it over if nobody settles it soon."""
+    if settled_as:
+        delivery.state, delivery.attempts, delivery.retry_at = settled_as, 1, None
+    else:
+        delivery.state, delivery.attempts, delivery.retry_at = (
+            Delivery.State.PENDING,
+            0,
+            timezone.now() + _LEASE,
+        )
+    _INSERT_DELIVERY.run(
+        delivery.organization_id,
+        id=delivery.pk,
+        created_at=delivery.created_at,
+        channel=delivery.channel_id,
+        body=delivery.body,
+        content_type=delivery.content_type,
+        facts=json.dumps(delivery.facts),
+        state=delivery.state.value,
+        attempts=delivery.attempts,
+        retry_at=delivery.retry_at,
+        subject_hashes=delivery.subject_hashes,
+    )
+    delivery._state.adding = False
+
+
+def record_delivery(channel: Channel, body: bytes, content_type: str, **facts: bool) -> Delivery:
+    delivery = new_delivery(channel, body, content_type, **facts)
+    store_delivery(delivery)
     return delivery
 
 

@@ -134,7 +134,7 @@ DATABASES = {
             **CONVERSAS_TIMEOUTS,
             # With less memory, a search for two common words reads tens of thousands of rows again.
             "options": "-c jit=off -c random_page_cost=1.1 -c work_mem=32MB",
-            "prepare_threshold": 2,  # Takes effect only in `core.precompiled`.
+            "prepare_threshold": 2,  # This takes effect only in `core.db.statements`.
             **_connection,
         },
     }

@@ -14,6 +14,7 @@ from accounts.sign_in import password_reset
 from channels_app import api as channels_api
 from config.metrics import metrics
 from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
+from conversations.api.files import FileView, UploadView
 from conversations.inbound.webhook import receive_webhook
 from core.http import error_views
 from core.http.health import healthz
@@ -22,7 +23,6 @@ from crm import api as crm_api
 from inbox.setup import first_owner
 from integrations.api import language, subscriptions
 from integrations.api.organization import OrganizationSettingsView
-from timeline import api as files_api
 from timeline.serving import signed_file
 
 handler400 = error_views.bad_request
@@ -37,6 +37,7 @@ api = [
     path("schema", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="schema"),
     path("docs", _api_docs),
     path("internal/conversations/ingest", ingest.IngestView.as_view()),
+    path("internal/conversations/ingest-batch", ingest.IngestBatchView.as_view()),
     path("internal/conversations/<id:conversation_id>/context", context.InternalContextView.as_view()),
     path("conversations", conversations.ConversationsView.as_view()),
     path("conversations/<id:conversation_id>", conversations.ConversationView.as_view()),
@@ -73,8 +74,8 @@ api = [
     path("pipelines/<id:pipeline_id>", crm_api.PipelineView.as_view()),
     path("blocked-identifiers", crm_api.BlockListView.as_view()),
     path("blocked-identifiers/<id:entry_id>", crm_api.BlockView.as_view()),
-    path("files", files_api.UploadView.as_view()),
-    path("files/<id:file_id>", files_api.FileView.as_view()),
+    path("files", UploadView.as_view()),
+    path("files/<id:file_id>", FileView.as_view()),
     path("channels", channels_api.ChannelsView.as_view()),
     path("channels/<id:channel_id>", channels_api.ChannelView.as_view()),
     path("channels/<id:channel_id>/connect", channels_api.ConnectView.as_view()),

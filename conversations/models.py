@@ -13,7 +13,6 @@ from channels_app.canonical import Provider
 from channels_app.models import Channel
 from core import limits
 from core.ids import IdField
-from core.live import hints
 from crm.models import Lead, LeadMerge
 from timeline.models import Item
 
@@ -156,8 +155,11 @@ class Conversation(TenantModel):
         return self.pk
 
     def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise TypeError(
+                "Change a conversation with `edit_conversation`, which locks it and announces the change."
+            )
         super().save(*args, **kwargs)
-        hints.send(self.organization_id, self.pk)
 
     @property
     def ai_paused(self) -> bool:

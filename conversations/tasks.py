@@ -9,8 +9,7 @@ from accounts.locales import working_for
 from channels_app import journal
 from channels_app.adapters.registry import ADAPTERS, polled_channels
 from channels_app.models import Channel, Delivery
-from conversations.actions import conversations, tags
-from conversations.actions.conversations import wake_due
+from conversations.actions import tags, upkeep
 from conversations.contacts import csv_import_jobs
 from conversations.inbound import deliveries, media, polling, updates
 from conversations.outbound import outbox
@@ -76,7 +75,7 @@ def drop_abandoned_imports(timestamp: int) -> None:
 @app.periodic(cron="* * * * * */5")
 @app.task(name="wake_conversations", priority=10)
 def wake_conversations(timestamp: int) -> None:
-    wake_due()
+    upkeep.wake_due()
 
 
 @app.task(name="acknowledge")
@@ -108,5 +107,5 @@ def retag(organization_id: str, old: str, new: str | None) -> None:
 
 @app.task(name="unassign_former_member", retry=KeepTrying())
 def unassign_former_member(organization_id: str, user_id: str) -> None:
-    with working_for(organization_id) as organization:
-        conversations.unassign_former_member(organization, user_id)
+    with working_for(organization_id):
+        upkeep.unassign_former_member(user_id)

@@ -1,16 +1,19 @@
 """Reaching the lead behind an id, which may have been merged away, and locking it."""
 
-from collections.abc import Sequence
-
-from django.db import connection
+from collections.abc import Iterable, Sequence
 
 from accounts.callers import access
 from accounts.models import Organization
+from core.db.locks import take_locks
+from core.db.statements import Statement, any_of
 from core.db.transactions import StartOver
 from core.hashing import lock_number
-from core.precompiled import planned_once
 from crm.identifiers import Identifier
 from crm.models import ContactIdentifier, Lead
+
+_FIND_IGNORED = Statement(f"""
+    SELECT key FROM crm_ignoredidentifier WHERE organization_id = %(organization)s AND key = {any_of("keys", "text")}
+""")
 
 
 def access_lead(organization: Organization, lead_id: str, *, field: str = "") -> Lead:
@@ -23,20 +26,24 @@ def survivor_of(lead: Lead) -> Lead:
     return lead
 
 
+def identifier_lock_numbers(organization_id: str, identifiers: Iterable[Identifier]) -> list[int]:
+    """In the order in which every writer takes them."""
+    return sorted({lock_number(organization_id, identifier.key) for identifier in identifiers})
+
+
+def lock_identifiers(organization_id: str, identifiers: Sequence[Identifier]) -> None:
+    """These locks are why simultaneous first messages from one person make only one lead."""
+    if identifiers:
+        take_locks(identifier_lock_numbers(organization_id, identifiers))
+
+
 def lock_usable(organization_id: str, identifiers: Sequence[Identifier]) -> list[Identifier]:
-    """Locks the identifiers, so that simultaneous first messages make one lead, and drops ignored ones."""
+    """Locks the identifiers, and returns those that are neither the business's own nor on its block list."""
     if not identifiers:
         return []
-    keys = [identifier.key for identifier in identifiers]
-    with planned_once(), connection.cursor() as cursor:
-        cursor.execute(
-            """
-            SELECT (SELECT count(pg_advisory_xact_lock(number)) FROM unnest(%s::bigint[]) AS number),
-                   ARRAY(SELECT key FROM crm_ignoredidentifier WHERE organization_id = %s AND key = ANY(%s))
-            """,
-            [sorted(lock_number(organization_id, key) for key in keys), organization_id, keys],
-        )
-        ignored = cursor.fetchone()[1]
+    lock_identifiers(organization_id, identifiers)
+    rows = _FIND_IGNORED.run(organization_id, keys=[identifier.key for identifier in identifiers])
+    ignored = {key for (key,) in rows}
     return [identifier for identifier in identifiers if identifier.key not in ignored]
 
 
@@ -44,7 +51,7 @@ def lock_with_identifiers(*leads: Lead, also: Sequence[Identifier] = ()) -> list
     """For a change that takes identifiers from a lead that lives on, which the resolver would not notice."""
     rows = ContactIdentifier.objects.filter(lead__in=leads)
     identifiers = [*(row.as_identifier() for row in rows), *also]
-    lock_usable(leads[0].organization_id, identifiers)
+    lock_identifiers(leads[0].organization_id, identifiers)
     locked = lock_leads(*(lead.pk for lead in leads))
     if set(rows.values_list("key", flat=True)) - {each.key for each in identifiers}:
         raise StartOver

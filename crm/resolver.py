@@ -1,15 +1,10 @@
 """From a message's identifiers to its lead. docs/identity.md gives the rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
-
-from django.db.models import F, QuerySet, Value
 
 from accounts.models import Organization
-from core.db.lookups import EqualsAny
+from core.db.statements import Columns, Statement, any_of
 from core.db.transactions import StartOver
-from core.precompiled import precompiled
 from crm import history
 from crm.creation import add_identifiers, create_lead, storable
 from crm.fields import Fields, tidy_name
@@ -19,31 +14,20 @@ from crm.leads import lock_usable
 from crm.merging.guards import Reason, reason_to_keep_apart
 from crm.merging.merge import merge_leads
 from crm.merging.suggestions import suggest_merges
-from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
+from crm.models import ContactIdentifier, Lead, LeadHistory
+from crm.resolution import Resolution
 
 Action = LeadHistory.Action
 
-
-@dataclass(frozen=True)
-class Resolution:
-    lead: Lead
-    # The confirmed identifier that the message came through or went to.
-    through: Identifier
-    changes: list[LeadHistory] = field(default_factory=list)
-    # Some of the identifiers are another person's, so nothing was linked or merged.
-    conflicted: bool = False
-
-    @property
-    def created(self) -> bool:
-        return any(change.action == Action.CREATED for change in self.changes)
-
-    @property
-    def linked(self) -> bool:
-        return any(change.action == Action.LINKED for change in self.changes)
-
-    @property
-    def merges(self) -> list[LeadMerge]:
-        return [change.merge for change in self.changes if change.merge]
+_IDENTIFIER = Columns(ContactIdentifier, "identifier")
+_LEAD = Columns(Lead, "lead", without=["search"])
+_LOCK_HOLDERS = Statement(f"""
+    SELECT {_IDENTIFIER}, {_LEAD},
+           EXISTS (SELECT FROM crm_ignoredidentifier WHERE organization_id = %(organization)s AND key = identifier.key)
+    FROM crm_contactidentifier identifier JOIN crm_lead lead ON lead.id = identifier.lead_id
+    WHERE identifier.key = {any_of("keys", "text")} AND identifier.organization_id = %(organization)s
+    ORDER BY identifier.lead_id FOR NO KEY UPDATE OF lead
+""")
 
 
 def find_or_link_lead_by_contact(
@@ -81,7 +65,6 @@ def find_or_link_lead_by_contact(
 
     if joining:
         lead, *losers = joining
-        lead.organization = organization
         changes = [merge_leads(winner=lead, loser=loser, cause=cause) for loser in losers]
         if losers:
             known = _lock_holders(organization, usable)
@@ -96,19 +79,54 @@ def find_or_link_lead_by_contact(
     return Resolution(lead, confirmed[0], changes, bool(conflict))
 
 
+def find_known_leads(
+    organization: Organization, senders: Sequence[tuple[list[Identifier], str]]
+) -> list[Resolution | None]:
+    """The resolver's short way, for any number of senders. Each is given as normalised identifiers and a name.
+
+    Where `find_or_link_lead_by_contact` would find one lead and change nothing, this gives the same resolution, with
+    the lead locked. For every other sender it gives None. The caller holds the identifiers' locks.
+    """
+    holders, ignored = _read_holders(
+        organization, {each.key for identifiers, _name in senders for each in identifiers}
+    )
+    owned = {row.key: row for row in holders if not row.claimed and row.key not in ignored}
+    return [_resolve_unchanged(identifiers, name, owned) for identifiers, name in senders]
+
+
+def _resolve_unchanged(
+    identifiers: list[Identifier], name: str, owned: dict[str, ContactIdentifier]
+) -> Resolution | None:
+    for identifier in identifiers:
+        if identifier.claimed or identifier.key not in owned or _improves(identifier, owned[identifier.key]):
+            return None
+    leads = {owned[identifier.key].lead for identifier in identifiers}
+    if len(leads) != 1:
+        return None
+    lead = leads.pop()
+    if lead.merged_into_id or (not lead.name and tidy_name(name)):
+        return None
+    return Resolution(lead, identifiers[0])
+
+
 def _lock_holders(organization: Organization, identifiers: list[Identifier]) -> list[ContactIdentifier]:
-    """The stored rows for these identifiers, claims included, each with its lead locked."""
-    rows = _locked_holders(organization.pk, [each.key for each in identifiers])
-    # A merge that we waited for has moved the identifiers on to the surviving lead.
+    rows, _ignored = _read_holders(organization, {each.key for each in identifiers})
     if any(row.lead.merged_into_id for row in rows):
-        raise StartOver
+        raise StartOver  # We waited for a merge, which has moved the identifiers to the surviving lead.
     return rows
 
 
-@precompiled
-def _locked_holders(organization_id: str, keys: Any) -> QuerySet[ContactIdentifier]:
-    rows = ContactIdentifier.objects.filter(EqualsAny(F("key"), Value(keys)), organization=organization_id)
-    return rows.select_related("lead").select_for_update(of=["lead"], no_key=True).order_by("lead_id")
+def _read_holders(organization: Organization, keys: set[str]) -> tuple[list[ContactIdentifier], set[str]]:
+    """The stored rows for these keys, claims included, each with its lead locked. Also which of them are ignored."""
+    holders, ignored = [], set()
+    for row in _LOCK_HOLDERS.run(organization.pk, keys=list(keys)) if keys else []:
+        holder = _IDENTIFIER.read(row)
+        holder.lead = _LEAD.read(row, start=len(_IDENTIFIER))
+        holder.lead.organization = organization
+        holders.append(holder)
+        if row[-1]:
+            ignored.add(holder.key)
+    return holders, ignored
 
 
 def _link(

@@ -13,7 +13,7 @@ from accounts.models import Organization
 from accounts.pages import MemberRequest, member_page
 from channels_app.adapters.registry import web_chat_channels
 from channels_app.models import Channel
-from conversations.models import Conversation
+from conversations.access import visible_conversations
 from conversations.selectors.items import page_backward, public_messages
 from core import limits
 from core.errors import Invalid, NotFound
@@ -72,13 +72,16 @@ def customer_page(request: MemberRequest) -> HttpResponse:
             act(customer, text.clean(request.POST.get("text")), at=timezone.now())
         except forms.ValidationError as error:
             raise Invalid(error.messages[0], field="text") from None
-    thread = Conversation.objects.filter(
-        lead__identifiers__key=form.key,
-        lead__identifiers__claimed=False,
-        agent=customer.channel.agent_id,
-        merged_into=None,
-    ).first()
-    messages = public_messages(thread).filter(channel=customer.channel) if thread else None
+    thread = (
+        visible_conversations(request.caller)
+        .filter(
+            lead__identifiers__key=form.key,
+            lead__identifiers__claimed=False,
+            agent=customer.channel.agent_id,
+        )
+        .first()
+    )
+    messages = public_messages(request.caller, thread).filter(channel=customer.channel) if thread else None
     context = {
         "form": form,
         "web_chat": web_chat_channels().filter(organization=organization).first(),

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.core.files.base import ContentFile
 from django.db import transaction
@@ -20,15 +19,16 @@ from accounts.models import Agent, Membership, Organization, Role, User
 from channels_app.adapters.registry import is_mail
 from channels_app.canonical import AuthorType, ContentType, Provider
 from channels_app.models import Channel
-from conversations.actions.conversations import hand_over, take_part, update_conversation
+from conversations.actions.conversations import ConversationChanges, hand_over, take_part, update_conversation
 from conversations.actions.feedback import record_feedback
 from conversations.actions.read_state import mark_read
 from conversations.actions.replies import write_reply
 from conversations.actions.tool_calls import record_tool_item
 from conversations.contacts.editing import edit_contact
 from conversations.inbound.ingest import Ingested
-from conversations.models import Case, Conversation, SavedReply
+from conversations.models import Case, Conversation, SavedReply, State
 from conversations.outbound.drafts import Draft
+from conversations.thread.edit import edit_conversation
 from conversations.thread.summary import recompute_summary
 from core.db import fulltext
 from core.db.locks import lock
@@ -156,19 +156,19 @@ class Seeder:
             last = self.say(customer, line.format(**facts), at, operator=operator, subject=subject)
         is_over = ends_at < self.now - timedelta(hours=12)
         if is_over:
-            mark_read(self.organization, last.conversation_id or "")
+            mark_read(self.caller(operator), last.conversation_id or "")
         with self.as_of(last, ends_at + timedelta(minutes=2)) as thread_id:
-            changes: dict[str, Any] = {"addTags": [story.tag] * bool(story.tag)}
+            changes = ConversationChanges(
+                add_tags=[story.tag] if story.tag else [], state=State.RESOLVED if is_over else None
+            )
             speakers = {line.partition(":")[0] for line in story.lines[:told]}
             if "team" in speakers:
-                changes["assigneeId"] = operator.pk
+                changes = replace(changes, assignee_id=operator.pk)
             elif not is_over and any(line.startswith("team:") for line in story.lines[told : told + 1]):
                 hand_over(self.ai(customer.channel.agent), thread_id)
-            update_conversation(
-                self.caller(operator), thread_id, changes | ({"state": "resolved"} if is_over else {})
-            )
+            update_conversation(self.caller(operator), thread_id, changes)
             if is_over and self.chance.random() < 0.3:
-                record_feedback(self.organization, thread_id, rating=self.chance.choice([3, 4, 5, 5, 5]))
+                record_feedback(self.caller(operator), thread_id, rating=self.chance.choice([3, 4, 5, 5, 5]))
 
     def ai(self, agent: Agent) -> Caller:
         return Caller(self.organization, Role.OPERATOR, Actor("token", "demo"), agent_id=agent.pk)
@@ -183,9 +183,8 @@ class Seeder:
         yield thread.pk
         thread.items.filter(position__gte=self.now).update(position=moment, created_at=moment)
         Case.objects.filter(conversation=thread, resolved_at__gte=self.now).update(resolved_at=moment)
-        thread.refresh_from_db()
-        recompute_summary(thread)
-        thread.save()
+        with edit_conversation(thread) as edit:
+            recompute_summary(edit.conversation)
 
     def say(
         self, customer: Customer, line: str, at: datetime, *, operator: User, subject: str = ""
@@ -209,7 +208,7 @@ class Seeder:
             parts=tuple(parts),
         )
         if speaker in _AUTHORS:
-            mark_read(self.organization, said.conversation_id or "")
+            mark_read(self.caller(operator), said.conversation_id or "")
         if speaker == "team":
             Item.objects.filter(pk=said.message_id or "").update(user=operator)
             Case.objects.filter(conversation=said.conversation_id, operator=None).update(operator=operator)
@@ -245,7 +244,9 @@ class Seeder:
                 record_tool_item(ai, thread_id, text="", parts=[call], visibility=None)
         with self.as_of(said, at + timedelta(minutes=1)):
             hand_over(ai, thread_id, message="A redelivery fee may need waiving.")
-            update_conversation(rafa, thread_id, {"assigneeId": self.team[0].pk, "addTags": ["delivery"]})
+            update_conversation(
+                rafa, thread_id, ConversationChanges(assignee_id=self.team[0].pk, add_tags=["delivery"])
+            )
             take_part(rafa, thread_id, joins=True)
         with self.as_of(said, at + timedelta(minutes=2)):
             note = Draft(

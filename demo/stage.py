@@ -12,7 +12,8 @@ from channels_app.canonical import (
     Provider,
 )
 from channels_app.models import Channel
-from conversations.inbound.ingest import Ingested, ingest_message
+from conversations.inbound.incoming import Incoming
+from conversations.inbound.ingest import Ingested, ingest_one
 from core.ids import new_id
 from crm.identifiers import Identifier, IdentifierType
 from timeline.parts import Part
@@ -63,4 +64,4 @@ def act(
         identifiers=(customer.identifier, *customer.also),
         delivery_status=DeliveryStatus.READ,
     )
-    return ingest_message(customer.channel, message)
+    return ingest_one(Incoming(customer.channel, message))

@@ -1,19 +1,18 @@
 """The sidebar that every page shares."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.callers import Caller
 from accounts.pages import MemberRequest
-from conversations.selectors.conversations import ConversationFilter, unread_threads
+from conversations.selectors.conversations import ConversationFilter, unread_conversations
 from conversations.selectors.items import orphans
 from inbox.conversations.filters import VIEWS, Filters
 
@@ -51,10 +50,23 @@ def view_links(request: MemberRequest, filters: Filters | None) -> list[Link]:
 
 
 def view_counts(caller: Caller) -> dict[str, str]:
-    names, sql, parameters = _counting_query(caller)
+    """Counts every view with one query."""
+    listing = ConversationFilter(QueryDict(), caller)
+    row_sets: dict[str, QuerySet[Any, Any]] = {
+        view.name: listing.matching(view.values).values("pk") for view in VIEWS
+    }
+    # Starting from the unread items is quicker than asking each conversation whether it has any.
+    row_sets["unread"] = unread_conversations(caller)
+    row_sets["unmatched"] = orphans(caller).values("pk")
+    counts: list[str] = []
+    parameters: list[Any] = []
+    for rows in row_sets.values():
+        sql, its_parameters = rows[: _MOST_COUNTED + 1].query.sql_with_params()
+        counts.append(f"(SELECT count(*) FROM ({sql}) counted)")
+        parameters += its_parameters
     with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return dict(zip(names, map(_capped, cursor.fetchone()), strict=True))
+        cursor.execute("SELECT " + ", ".join(counts), parameters)
+        return dict(zip(row_sets, map(_capped, cursor.fetchone()), strict=True))
 
 
 def count_of(rows: QuerySet[Any]) -> str:
@@ -65,20 +77,6 @@ def render_page(
     request: MemberRequest, template: str, context: dict[str, Any], status: int = 200
 ) -> HttpResponse:
     return render(request, template, {"views": view_links(request, None), **context}, status=status)
-
-
-@functools.lru_cache(maxsize=256)
-def _counting_query(caller: Caller) -> tuple[list[str], str, list[Any]]:
-    """Kept, because writing this query takes several times longer than running it."""
-    row_sets: dict[str, QuerySet[Any, Any]] = {
-        view.name: ConversationFilter(Filters(view.values).as_query_dict(), caller).ordered().values("pk")
-        for view in VIEWS
-    }
-    row_sets["unread"] = unread_threads(caller.organization)
-    row_sets["unmatched"] = orphans(caller.organization).values("pk")
-    queries = [rows[: _MOST_COUNTED + 1].query.sql_with_params() for rows in row_sets.values()]
-    sql = "SELECT " + ", ".join(f"(SELECT count(*) FROM ({each}) counted)" for each, _parameters in queries)
-    return list(row_sets), sql, [each for _sql, parameters in queries for each in parameters]
 
 
 def _capped(count: int) -> str:

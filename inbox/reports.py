@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from rest_framework import serializers
 
-from accounts.callers import members
-from accounts.models import Agent, Organization, User
+from accounts.callers import Caller, members
+from accounts.models import Agent, User
 from accounts.pages import MemberRequest, admin_page
 from channels_app.canonical import Provider
 from conversations.models import Tag
@@ -65,7 +65,7 @@ class Bar:
 def reports_page(request: MemberRequest) -> HttpResponseBase:
     organization = request.caller.organization
     report = _read_report(
-        organization, validated(ReportQuery, {name: value for name, value in request.GET.items() if value})
+        request.caller, validated(ReportQuery, {name: value for name, value in request.GET.items() if value})
     )
     agents = dict(Agent.objects.filter(organization=organization).order_by("id").values_list("id", "name"))
     operators = report.by_field("operator")
@@ -100,8 +100,8 @@ def reports_page(request: MemberRequest) -> HttpResponseBase:
     return render_page(request, "inbox/reports.html", context)
 
 
-def _read_report(organization: Organization, query: dict[str, Any]) -> Report:
-    today = timezone.localdate(timezone=ZoneInfo(organization.time_zone))
+def _read_report(caller: Caller, query: dict[str, Any]) -> Report:
+    today = timezone.localdate(timezone=ZoneInfo(caller.organization.time_zone))
     if not all(2000 <= query.get(name, today).year < 3000 for name in ("first", "last")):
         raise Invalid(_("Choose dates from the year 2000 on."))
     last = query.pop("last", today)
@@ -110,7 +110,7 @@ def _read_report(organization: Organization, query: dict[str, Any]) -> Report:
         raise Invalid(_("Choose a period of 1 to %(n)d days.") % {"n": limits.REPORT_DAYS}, field="first")
     if "tag" in query:
         query["tags__contains"] = [query.pop("tag")]
-    return Report(organization, first, last, **query)
+    return Report(caller, first, last, **query)
 
 
 def _charts(report: Report, periods: dict[date, Figures]) -> dict[str, list[Bar]]:

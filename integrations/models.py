@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from accounts.models import Agent, TenantModel
+from accounts.models import Agent, Organization, TenantModel
 from core import encryption
 from core.ids import IdField
 from crm.models import LeadMerge
@@ -81,6 +81,10 @@ class ModelEndpoint(TenantModel):
         TRANSCRIPTION = "transcription", _("Transcription of voice notes")
 
     id = IdField("model")
+    # The relation lets the packages below this one ask whether a model is switched on.
+    organization = models.ForeignKey(
+        Organization, on_delete=models.PROTECT, related_name="model_endpoints", db_index=False
+    )
     purpose = models.CharField(max_length=16, choices=Purpose)
     base_url = models.URLField(max_length=500)
     model = models.CharField(max_length=200)

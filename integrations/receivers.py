@@ -1,73 +1,75 @@
-"""What is set going when something happens to a conversation."""
+"""Queues the calls, translations and transcriptions that follow from a change to a conversation or a lead."""
 
 from typing import Any
 
 from django.dispatch import receiver
 
+from channels_app.canonical import Direction
 from conversations import signals
 from conversations.models import Conversation, Erasure
+from conversations.thread.edit import Change
+from core.db.rows import Tracked
 from crm.models import LeadMerge
 from integrations.language import transcription, translation
-from integrations.models import Topic
-from integrations.webhooks.publishing import publish, request_reply, subscribers
-from timeline.models import Item
+from integrations.models import Subscription, Topic
+from integrations.webhooks.publishing import active_subscriptions, publish, request_reply
+from timeline.models import Item, ItemType
 
 
-@receiver(signals.message_arriving)
-def prepare_message(item: Item, conversation: Conversation, **_: Any) -> None:
-    transcription.expect(item)
-    translation.note_language(conversation, item.text)
-
-
-@receiver(signals.message_created)
-def report_message(item: Item, **_: Any) -> None:
-    conversation = item.conversation
-    assert conversation is not None
-    if item.imported or (item.direction == "INBOUND" and conversation.lead.blocked):
+@receiver(signals.conversations_changed)
+def report_new_items(changes: list[Change], **_: Any) -> None:
+    news = [
+        (change.edit.conversation, item) for change in changes for item in change.new_items if _is_news(item)
+    ]
+    if not news:
         return
-    listening = subscribers(item.organization_id, conversation.agent_id)
-    publish(listening, Topic.MESSAGE_CREATED, conversation.pk, item=item)
-    if item.calls_for_answer:
-        transcription.queue(item)
-        translation.queue(conversation, item)
-        if conversation.awaits_ai and not item.fact("bulk"):
-            request_reply(listening, conversation, item)
+    subscriptions = active_subscriptions(changes[0].edit.conversation.organization_id)
+    for conversation, item in news:
+        listening = [each for each in subscriptions if each.agent_id in (None, conversation.agent_id)]
+        if item.type == ItemType.EVENT:
+            publish(listening, Topic.CONVERSATION_UPDATED, conversation.pk, item=item)
+        else:
+            _report_message(listening, conversation, item)
 
 
-@receiver(signals.message_edited)
-def translate_again(item: Item, **_: Any) -> None:
-    if item.conversation and item.calls_for_answer:
-        translation.queue(item.conversation, item)
-
-
-@receiver(signals.thread_divided)
-def recall_language(conversation: Conversation, **_: Any) -> None:
-    translation.recall_language(conversation)
-
-
-@receiver(signals.reply_drafted)
-def plan_translation(item: Item, conversation: Conversation, translate: bool | None, **_: Any) -> None:
-    translation.plan_reply(conversation, item, translate)
-
-
-@receiver(signals.translation_due)
-def translate_reply(item: Item, **_: Any) -> None:
-    translation.translate_reply(item)
-
-
-@receiver(signals.conversation_updated)
-def report_event(item: Item, **_: Any) -> None:
-    assert item.conversation is not None
-    listening = subscribers(item.organization_id, item.conversation.agent_id)
-    publish(listening, Topic.CONVERSATION_UPDATED, item.conversation.pk, item=item)
+@receiver(signals.conversations_changed)
+def translate_edited_messages(changes: list[Change], **_: Any) -> None:
+    for change in changes:
+        for changed in change.changed_items:
+            if changed.row.calls_for_answer and _was_edited_by_its_sender(changed):
+                translation.queue(change.edit.conversation, changed.row)
 
 
 @receiver(signals.lead_merged)
 def report_merge(merge: LeadMerge, **_: Any) -> None:
-    publish(subscribers(merge.organization_id), Topic.LEAD_MERGED, merge.winner_id, merge=merge)
+    publish(active_subscriptions(merge.organization_id), Topic.LEAD_MERGED, merge.winner_id, merge=merge)
 
 
 @receiver(signals.lead_erased)
 def report_erasure(erasure: Erasure, lead_ids: set[str], **_: Any) -> None:
     ids = {"leadId": erasure.subject_id, "mergedLeadIds": sorted(lead_ids - {erasure.subject_id})}
-    publish(subscribers(erasure.organization_id), Topic.LEAD_ERASED, erasure.subject_id, ids=ids)
+    publish(active_subscriptions(erasure.organization_id), Topic.LEAD_ERASED, erasure.subject_id, ids=ids)
+
+
+def _is_news(item: Item) -> bool:
+    """Subscribers hear of events and public messages, but not of old history or of what a blocked contact writes."""
+    if item.type == ItemType.EVENT:
+        return True
+    if not item.is_public_message or item.imported:
+        return False
+    assert item.conversation is not None
+    return not (item.direction == Direction.INBOUND and item.conversation.lead.blocked)
+
+
+def _report_message(listening: list[Subscription], conversation: Conversation, message: Item) -> None:
+    publish(listening, Topic.MESSAGE_CREATED, conversation.pk, item=message)
+    if message.calls_for_answer:
+        transcription.queue(message)
+        translation.queue(conversation, message)
+        if conversation.awaits_ai and not message.fact("bulk"):
+            request_reply(listening, conversation, message)
+
+
+def _was_edited_by_its_sender(message: Tracked[Item]) -> bool:
+    edits_before = [part for part in message.before["parts"] if part["type"] == "edit"]
+    return edits_before != [part for part in message.row.parts if part["type"] == "edit"]

@@ -28,6 +28,12 @@ def translate_message(context: JobContext, organization_id: str, item_id: str) -
         translation.translate_inbound(item_id, attempt=context.job.attempts + 1)
 
 
+@app.task(name="translate_reply", retry=KeepTrying())
+def translate_reply(organization_id: str, outgoing_id: int) -> None:
+    with working_for(organization_id), suppress(Erased):
+        translation.translate_reply(outgoing_id)
+
+
 @app.task(name="transcribe_message", retry=KeepTrying())
 def transcribe_message(organization_id: str, item_id: str) -> None:
     with working_for(organization_id), suppress(Erased):

@@ -1,7 +1,7 @@
 """Stored files, and the parts that point to them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -81,16 +81,21 @@ def expect_media(organization: Organization, media: Media) -> tuple[Part, Attach
 
 
 def adopt_uploads(
-    organization: Organization, parts: Iterable[Part], *, skipped: int = 0
+    organization: Organization,
+    parts: Iterable[Part],
+    usable_files: Callable[[], QuerySet[Attachment]],
+    *,
+    skipped: int = 0,
 ) -> tuple[list[Part], list[Attachment]]:
     """Gives a new message its own, unsaved attachments for the parts that name stored files.
 
-    The first `skipped` parts are our own, and do not count in an error's path.
+    `usable_files` gives the files that the message's author may see. The first `skipped` parts are our own,
+    and do not count in an error's path.
     """
     adopted, attachments = [], []
     for index, part in enumerate(parts, -skipped):
         if file_id := own_file_id(part):
-            stored = access(viewable_files(), organization, file_id, field=f"parts.{index}.url")
+            stored = access(usable_files(), organization, file_id, field=f"parts.{index}.url")
             copy = Attachment(
                 organization=organization,
                 file=stored.file.name,

@@ -6,16 +6,19 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from accounts.callers import Actor, access
+from accounts.callers import Actor, Caller, access
 from channels_app.canonical import AuthorType, CanonicalMessage, DeliveryStatus, Direction, Provider
 from channels_app.models import Channel
+from conversations.access import visible_items
 from conversations.actions.feedback import record_feedback
 from conversations.contacts.identify import announce, identify
-from conversations.inbound.ingest import ingest_message
+from conversations.inbound.incoming import Incoming
+from conversations.inbound.ingest import ingest_one
 from conversations.selectors.items import page_backward
 from conversations.selectors.serializers import serialize_items
-from conversations.thread.edit import CONTACT, EventLog, save_change
-from conversations.thread.locks import lock_item, lock_or_create_conversation
+from conversations.thread.edit import edit_item, edit_locked
+from conversations.thread.locks import lock_or_create_conversation
+from conversations.thread.parties import CONTACT
 from core import limits
 from core.db.transactions import restartable
 from core.errors import Conflict
@@ -34,8 +37,7 @@ _GONE_OUT = ("", DeliveryStatus.SENT, DeliveryStatus.DELIVERED, DeliveryStatus.R
 
 
 def own_items(channel: Channel, visitor: Visitor) -> QuerySet[Item]:
-    return Item.objects.defer("search").filter(
-        organization=channel.organization_id,
+    return visible_items(Caller.of_system(channel.organization)).filter(
         channel=channel,
         identifier_type=IdentifierType.VISITOR,
         identifier_value__in=visitor.ids,
@@ -76,7 +78,7 @@ def say(channel: Channel, visitor: Visitor, client_id: str, text: str, parts: Se
         contact_name=visitor.name,
         identifiers=visitor.identifiers,
     )
-    return ingest_message(channel, message).message_id
+    return ingest_one(Incoming(channel, message)).message_id
 
 
 @restartable
@@ -88,15 +90,14 @@ def introduce(channel: Channel, visitor: Visitor) -> None:
     resolution = identify(channel.organization, visitor.identifiers, cause, name=visitor.name)
     if resolution and resolution.changes:
         announce(resolution.changes)
-        log = EventLog(lock_or_create_conversation(resolution.lead, channel.agent_id), CONTACT)
-        log.note(EventType.VISITOR_IDENTIFIED)
-        log.commit()
+        with edit_locked(lock_or_create_conversation(resolution.lead, channel.agent_id), CONTACT) as edit:
+            edit.add_event(EventType.VISITOR_IDENTIFIED)
 
 
 def mark_seen(channel: Channel, visitor: Visitor, item_ids: list[str]) -> None:
     unseen = own_items(channel, visitor).filter(pk__in=item_ids, delivery_status=DeliveryStatus.SENT)
     for item_id in unseen.values_list("id", flat=True):
-        _mark_seen(item_id)
+        _mark_seen(channel, item_id)
 
 
 def rate(channel: Channel, visitor: Visitor, rating: int, comment: str) -> None:
@@ -104,7 +105,7 @@ def rate(channel: Channel, visitor: Visitor, rating: int, comment: str) -> None:
     if last is None or last.conversation_id is None:
         raise Conflict(_("There is no conversation to rate yet."), code="nothing_to_rate")
     record_feedback(
-        channel.organization,
+        Caller.of_system(channel.organization),
         last.conversation_id,
         rating=rating,
         comment=comment,
@@ -113,10 +114,9 @@ def rate(channel: Channel, visitor: Visitor, rating: int, comment: str) -> None:
 
 
 @restartable
-def _mark_seen(item_id: str) -> None:
-    item = lock_item(item_id)
-    if advance_status(item, DeliveryStatus.READ):
-        save_change(item)
+def _mark_seen(channel: Channel, item_id: str) -> None:
+    with edit_item(channel.organization_id, item_id) as item:
+        advance_status(item, DeliveryStatus.READ)
 
 
 def _with_link(part: Part) -> Part:

@@ -1,22 +1,21 @@
-"""What people and agents do with a thread, for pages and the API alike."""
+"""Changing a conversation's state, assignee, tags and pause."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum
 
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_scopes import scope, scopes_disabled
 
 from accounts.callers import Caller, access_member
-from accounts.models import Organization
-from conversations.access import access_conversation, check_agent
+from conversations.access import access_conversation
 from conversations.contacts.editing import apply_edits
 from conversations.models import Conversation, Pause, State
 from conversations.thread import ai_pause
-from conversations.thread.edit import SYSTEM, EventLog, party_of
-from conversations.thread.locks import lock_conversation, lock_conversations_of
+from conversations.thread.edit import ConversationEdit, edit_all_locked, edit_as_caller
+from conversations.thread.locks import lock_conversations_of
+from conversations.thread.parties import party_of
 from conversations.thread.state import (
     request_person,
     set_assignee,
@@ -27,160 +26,149 @@ from conversations.thread.state import (
 )
 from conversations.thread.tags import get_or_create_tags
 from core.db.transactions import StartOver, restartable
-from core.errors import Forbidden, Invalid, NotFound
+from core.errors import Forbidden, Invalid
 from crm.editing import edit_fields
 from crm.fields import Fields
 from crm.history import Cause
 from crm.identifiers import Identifier
 from crm.leads import lock_leads
 from timeline.events import EventType
+from timeline.models import Item
+
+
+class Keep(Enum):
+    """Leaves a field as it is, where None would clear it."""
+
+    KEEP = "keep"
+
+
+KEEP = Keep.KEEP
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversationChanges:
+    """What is not given stays as it is."""
+
+    state: str | None = None
+    # None snoozes the conversation until the contact writes.
+    snoozed_until: datetime | Keep | None = KEEP
+    priority: str | None = None
+    assignee_id: str | Keep | None = KEEP
+    # Replaces all its tags.
+    tags: Sequence[str] | None = None
+    add_tags: Sequence[str] = ()
+    remove_tags: Sequence[str] = ()
+    ai_paused: bool | None = None
+    # None pauses the AI until somebody resumes it.
+    ai_paused_until: datetime | Keep | None = KEEP
+    # This concerns the contact, and so all their conversations.
+    blocked: bool | None = None
 
 
 @restartable
-def update_conversation(caller: Caller, conversation_id: str, changes: dict[str, Any]) -> Conversation:
-    """`changes` is what `ConversationChangeSerializer` has validated."""
-    if "blocked" in changes:
-        _set_blocked(caller, conversation_id, changes["blocked"])
-    with _acting(caller, conversation_id) as log:
-        if "assigneeId" in changes:
-            user_id = changes["assigneeId"]
-            set_assignee(
-                log, access_member(caller.organization, user_id, field="assigneeId") if user_id else None
-            )
-        if "priority" in changes:
-            set_priority(log, changes["priority"])
-        if changes.keys() & {"tags", "addTags", "removeTags"}:
-            dropped = {name.lower() for name in changes.get("removeTags", [])}
-            names = [*changes.get("tags", log.conversation.tags), *changes.get("addTags", [])]
-            set_tags(
-                log,
-                get_or_create_tags(caller.organization.pk, (x for x in names if x.lower() not in dropped)),
-            )
-        if changes.keys() & {"state", "snoozedUntil"}:
-            if caller.agent_id:  # Resolving would also end its own pause.
-                ai_pause.refuse_if_paused(log.conversation)
-            _change_state(log, changes)
-        if changes.keys() & {"aiPaused", "aiPausedUntil"}:
-            _change_pause(caller, log, changes)
-    return log.conversation
+def update_conversation(caller: Caller, conversation_id: str, changes: ConversationChanges) -> Conversation:
+    if changes.blocked is not None:
+        _set_blocked(caller, conversation_id, changes.blocked)
+    with edit_as_caller(caller, conversation_id) as edit:
+        if changes.assignee_id is not KEEP:
+            _change_assignee(caller, edit, changes.assignee_id)
+        if changes.priority:
+            set_priority(edit, changes.priority)
+        if changes.tags is not None or changes.add_tags or changes.remove_tags:
+            _change_tags(edit, changes)
+        if changes.state or changes.snoozed_until is not KEEP:
+            _change_state(caller, edit, changes)
+        if changes.ai_paused is not None or changes.ai_paused_until is not KEEP:
+            _change_pause(caller, edit, changes)
+    return edit.conversation
 
 
 @restartable
 def hand_over(
     caller: Caller, conversation_id: str, *, user_id: str | None = None, message: str = ""
-) -> EventLog:
-    with _acting(caller, conversation_id) as log:
+) -> Item | None:
+    """Asks for a person and pauses the AI. Returns the event, or None if a person has been asked for already."""
+    with edit_as_caller(caller, conversation_id) as edit:
         wanted = access_member(caller.organization, user_id, field="userId") if user_id else None
-        request_person(log, wanted, message)
-    return log
+        return request_person(edit, wanted, message)
 
 
 @restartable
-def take_part(caller: Caller, conversation_id: str, *, joins: bool, user_id: str | None = None) -> EventLog:
-    with _acting(caller, conversation_id) as log:
+def take_part(caller: Caller, conversation_id: str, *, joins: bool, user_id: str | None = None) -> None:
+    with edit_as_caller(caller, conversation_id) as edit:
         user = access_member(caller.organization, user_id, field="userId") if user_id else caller.user
         if user is None:
             raise Invalid(_("A token must say which member."), field="userId")
-        set_participation(log, user, joins=joins)
-    return log
+        set_participation(edit, user, joins=joins)
 
 
 @restartable
 def identify_contact(
     caller: Caller, conversation_id: str, fields: Fields, identifiers: Sequence[Identifier]
-) -> Conversation:
-    lead_id = access_conversation(caller.organization, conversation_id).lead_id
+) -> None:
+    lead_id = access_conversation(caller, conversation_id).lead_id
     lead, changes = apply_edits(caller, lead_id, fields, identifiers)
-    with _acting(caller, conversation_id) as log:
-        if log.conversation.lead_id != lead.pk:
-            raise StartOver
+    with edit_as_caller(caller, conversation_id) as edit:
+        if edit.conversation.lead_id != lead.pk:
+            raise StartOver  # A split or an undo gave the conversation to another contact.
         if changes:
-            log.note(EventType.VISITOR_IDENTIFIED)
-    return log.conversation
+            edit.add_event(EventType.VISITOR_IDENTIFIED)
 
 
-def unassign_former_member(organization: Organization, user_id: str) -> None:
-    for thread_id in Conversation.objects.filter(assignee=user_id, merged_into=None).values_list(
-        "id", flat=True
-    ):
-        with suppress(NotFound):
-            _unassign(organization, thread_id, user_id)
+def _change_assignee(caller: Caller, edit: ConversationEdit, user_id: str | None) -> None:
+    user = access_member(caller.organization, user_id, field="assigneeId") if user_id else None
+    set_assignee(edit, user)
 
 
-@restartable
-def _unassign(organization: Organization, conversation_id: str, user_id: str) -> None:
-    log = EventLog(lock_conversation(organization, conversation_id), SYSTEM)
-    if log.conversation.assignee_id == user_id:
-        set_assignee(log, None)
-    log.commit()
+def _change_tags(edit: ConversationEdit, changes: ConversationChanges) -> None:
+    start = edit.conversation.tags if changes.tags is None else changes.tags
+    removed = {name.lower() for name in changes.remove_tags}
+    names = [name for name in (*start, *changes.add_tags) if name.lower() not in removed]
+    set_tags(edit, get_or_create_tags(edit.conversation.organization_id, names))
 
 
-def wake_due() -> None:
-    """Ends the snoozes and timed pauses whose time has come."""
-    now = timezone.now()
-    with scopes_disabled():  # The worker serves every tenant.
-        due = Conversation.objects.filter(
-            Q(snoozed_until__lte=now) | Q(ai_paused_until__lte=now), merged_into=None
-        )
-        threads = list(due.select_related("organization")[:1000])
-    for thread in threads:
-        with scope(organization=thread.organization_id), suppress(NotFound):
-            _wake(thread.organization, thread.pk)
-
-
-@restartable
-def _wake(organization: Organization, conversation_id: str) -> None:
-    conversation = lock_conversation(organization, conversation_id)
-    log = EventLog(conversation, SYSTEM)
-    if conversation.snoozed_until and conversation.snoozed_until <= timezone.now():
-        set_state(log, State.OPEN)
-    if not conversation.ai_paused:
-        ai_pause.resume(log)
-    log.commit()
-
-
-@contextmanager
-def _acting(caller: Caller, conversation_id: str) -> Iterator[EventLog]:
-    conversation = lock_conversation(caller.organization, conversation_id)
-    check_agent(caller, conversation)
-    log = EventLog(conversation, party_of(caller))
-    yield log
-    log.commit()
-
-
-def _change_state(log: EventLog, changes: dict[str, Any]) -> None:
-    conversation = log.conversation
-    state = changes.get("state") or (State.SNOOZED if changes["snoozedUntil"] else conversation.state)
-    until = changes.get("snoozedUntil", conversation.snoozed_until if state == State.SNOOZED else None)
+def _change_state(caller: Caller, edit: ConversationEdit, changes: ConversationChanges) -> None:
+    conversation = edit.conversation
+    if caller.agent_id:
+        # A paused agent may not change the state, because resolving would also end its own pause.
+        ai_pause.refuse_if_paused(conversation)
+    if changes.snoozed_until is KEEP:
+        state = changes.state or conversation.state
+        until = conversation.snoozed_until if state == State.SNOOZED else None
+    else:
+        until = changes.snoozed_until
+        state = changes.state or (State.SNOOZED if until else conversation.state)
     if until and state != State.SNOOZED:
         raise Invalid(_("Only a snoozed conversation has `snoozedUntil`."), field="snoozedUntil")
     if until and until != conversation.snoozed_until and until <= timezone.now():
         raise Invalid(_("Choose a time in the future."), field="snoozedUntil")
-    set_state(log, state, until)
+    set_state(edit, state, until)
 
 
-def _change_pause(caller: Caller, log: EventLog, changes: dict[str, Any]) -> None:
-    conversation, until = log.conversation, changes.get("aiPausedUntil")
-    paused = changes.get("aiPaused", bool(until) or conversation.ai_paused)
+def _change_pause(caller: Caller, edit: ConversationEdit, changes: ConversationChanges) -> None:
+    conversation = edit.conversation
+    until = None if changes.ai_paused_until is KEEP else changes.ai_paused_until
+    paused = changes.ai_paused
+    if paused is None:
+        paused = until is not None or conversation.ai_paused
     if until and not (paused and until > timezone.now()):
         raise Invalid(_("Choose a time in the future."), field="aiPausedUntil")
     if caller.agent_id and conversation.ai_paused and (until or not paused):
         raise Forbidden(_("An agent cannot end or shorten its own pause."), field="aiPaused")
     if paused:
-        ai_pause.set_pause(log, Pause.TIME if until else Pause.RESUMED, until)
+        ai_pause.set_pause(edit, Pause.TIME if until else Pause.RESUMED, until)
     elif conversation.ai_pause:
-        ai_pause.resume(log)
+        ai_pause.resume(edit)
         conversation.needs_person = False
 
 
 def _set_blocked(caller: Caller, conversation_id: str, blocked: bool) -> None:
-    """The contact is blocked, so each of their threads is told."""
-    [lead] = lock_leads(access_conversation(caller.organization, conversation_id).lead_id)
-    threads = lock_conversations_of(lead.pk)
-    if access_conversation(caller.organization, conversation_id) not in threads:
-        raise StartOver
+    """It is the contact who is blocked, so each of their conversations gets the event."""
+    [lead] = lock_leads(access_conversation(caller, conversation_id).lead_id)
+    conversations = lock_conversations_of(lead.pk)
+    if access_conversation(caller, conversation_id) not in conversations:
+        raise StartOver  # A split or an undo gave the conversation to another contact.
     if edit_fields(lead, {"blocked": blocked}, Cause(caller.actor)):
-        for thread in threads:
-            log = EventLog(thread, party_of(caller))
-            log.note(EventType.VISITOR_BLOCKED if blocked else EventType.VISITOR_UNBLOCKED)
-            log.commit()
+        with edit_all_locked(conversations, party_of(caller)) as edits:
+            for edit in edits:
+                edit.add_event(EventType.VISITOR_BLOCKED if blocked else EventType.VISITOR_UNBLOCKED)

@@ -2,7 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from accounts.callers import Caller, access
+from accounts.callers import Caller
+from conversations.access import access_message
 from conversations.contacts.editing import create_contact
 from conversations.inbound.orphans import adopt_orphan
 from conversations.thread.locks import lock_or_create_conversation
@@ -11,14 +12,12 @@ from core.errors import Conflict
 from crm.fields import Fields
 from crm.identifiers import Identifier
 from crm.leads import access_lead, lock_leads
-from timeline.models import Item, Message
+from timeline.models import Item
 
 
 @restartable
 def bind_orphan(caller: Caller, message_id: str, lead_id: str) -> Item:
-    message = access(
-        Message.objects.select_related("channel", "conversation"), caller.organization, message_id
-    )
+    message = access_message(caller, message_id)
     [lead] = lock_leads(access_lead(caller.organization, lead_id, field="leadId").pk)
     if message.conversation and message.conversation.lead_id == lead.pk:
         return message

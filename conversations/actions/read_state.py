@@ -4,45 +4,41 @@ from collections.abc import Collection
 
 from django.utils import timezone
 
-from accounts.models import Organization
+from accounts.callers import Caller
 from channels_app.canonical import Direction
+from conversations.access import access_conversation, items_in
 from conversations.models import Conversation
 from conversations.selectors.items import access_marker
-from conversations.thread.locks import lock_conversation
+from conversations.thread.edit import edit_conversation
 from core.db.transactions import restartable
-from core.live import hints
-from timeline.models import THREAD_ORDER, UNREAD, Item
+from timeline.models import THREAD_ORDER, UNREAD
 
 
 @restartable
 def mark_read(
-    organization: Organization,
-    conversation_id: str,
-    *,
-    up_to: str | None = None,
-    only: Collection[str] | None = None,
+    caller: Caller, conversation_id: str, *, up_to: str | None = None, only: Collection[str] | None = None
 ) -> tuple[Conversation, int]:
-    conversation = lock_conversation(organization, conversation_id)
-    unread = Item.objects.filter(UNREAD, organization=organization, conversation=conversation)
-    if up_to:
-        unread = unread.filter(arrival__lte=access_marker(conversation, organization, up_to, "upTo").arrival)
-    if only is not None:
-        unread = unread.filter(pk__in=only)
-    if updated := unread.update(read_at=timezone.now()):
-        hints.send(organization.pk, conversation.pk)
-    return conversation, updated
+    """Also returns how many messages were unread. `up_to` and `only` take ids of messages."""
+    with edit_conversation(access_conversation(caller, conversation_id)) as edit:
+        unread = items_in(caller, edit.conversation).filter(UNREAD)
+        if up_to:
+            unread = unread.filter(
+                arrival__lte=access_marker(caller, edit.conversation, up_to, "upTo").arrival
+            )
+        if only is not None:
+            unread = unread.filter(pk__in=only)
+        count = unread.update(read_at=timezone.now())
+        if count:
+            edit.refresh_pages()
+    return edit.conversation, count
 
 
 @restartable
-def mark_unread(organization: Organization, conversation_id: str) -> None:
-    """The contact's last message, if they have written."""
-    conversation = lock_conversation(organization, conversation_id)
-    last = (
-        conversation.items.filter(direction=Direction.INBOUND)
-        .order_by(*THREAD_ORDER)
-        .only("id", "conversation")
-        .last()
-    )
-    if last:
-        Item.objects.filter(pk=last.pk).update(read_at=None)
-        hints.send(organization.pk, conversation.pk)
+def mark_unread(caller: Caller, conversation_id: str) -> None:
+    """Marks the contact's last message, if they have written any."""
+    with edit_conversation(access_conversation(caller, conversation_id)) as edit:
+        inbound = items_in(caller, edit.conversation).filter(direction=Direction.INBOUND)
+        last_id = inbound.order_by(*THREAD_ORDER).values_list("id", flat=True).last()
+        if last_id:
+            inbound.filter(pk=last_id).update(read_at=None)
+            edit.refresh_pages()

@@ -1,15 +1,15 @@
 """Renaming, joining and deleting a tag."""
 
-from typing import Any
-
 from django.db import transaction
-from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from conversations.models import Case, Conversation, Tag
+from conversations.thread.edit import edit_all_locked
 from conversations.thread.tags import get_or_create_tags, tagged
+from core.db.transactions import restartable
 from core.jobs.queueing import enqueue
-from core.live import hints
+
+_RETAGGED_AT_ONCE = 500
 
 
 @transaction.atomic
@@ -25,11 +25,23 @@ def replace_tag(tag: Tag, name: str | None) -> None:
 
 
 def retag(organization_id: str, old: str, new: str | None) -> None:
-    tables: list[QuerySet[Any]] = [Conversation.objects.all(), Case.objects.all()]
-    for table in tables:
-        rows = table.filter(tagged([old]), organization=organization_id)
-        changed = RawSQL("array_remove(array_replace(array_remove(tags, %s), %s, %s), NULL)", [new, old, new])
-        # A few at a time, so that no thread stays locked for long.
-        while rows.filter(pk__in=rows.values("pk")[:500]).update(tags=changed):
-            pass
-    hints.send(organization_id)
+    """Replaces a tag in every conversation and case, a few at a time so that none stays locked for long."""
+    while _retag_conversations(organization_id, old, new):
+        pass
+    cases = Case.objects.filter(tagged([old]), organization=organization_id)
+    replaced = RawSQL("array_remove(array_replace(array_remove(tags, %s), %s, %s), NULL)", [new, old, new])
+    while cases.filter(pk__in=cases.values("pk")[:_RETAGGED_AT_ONCE]).update(tags=replaced):
+        pass
+
+
+@restartable
+def _retag_conversations(organization_id: str, old: str, new: str | None) -> int:
+    rows = Conversation.objects.filter(tagged([old]), organization=organization_id)
+    locked = list(rows.order_by("id").select_for_update(no_key=True)[:_RETAGGED_AT_ONCE])
+    with edit_all_locked(locked) as edits:
+        for edit in edits:
+            conversation = edit.conversation
+            renamed = [new if tag == old else tag for tag in conversation.tags if tag != new]
+            conversation.tags = [tag for tag in renamed if tag]
+            conversation.version += 1  # Open pages then draw the tags again.
+    return len(locked)

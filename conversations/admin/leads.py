@@ -80,16 +80,16 @@ class LeadAdmin(AuditAdmin):
             self.message_user(request, _("Select exactly two leads of one organization."), messages.ERROR)
             return None
         winner, loser = pair
+        caller = as_caller(request, winner.organization)
         try:
             if "confirmed" not in request.POST:
-                comparison = merging.compare(winner.organization, winner.pk, loser.pk)
+                comparison = merging.compare(caller, winner.pk, loser.pk)
                 context = {
                     **self.admin_site.each_context(request),
                     "title": _("Merge leads"),
                     "comparison": comparison,
                 }
                 return render(request, "admin/merge_leads.html", context)
-            caller = as_caller(request, winner.organization)
             merge = merging.merge_contacts(caller, winner.pk, loser.pk, merging.read_choices(request.POST))
             self.message_user(request, _("Merged as %(id)s.") % {"id": merge.pk})
         except Refusal as refusal:

@@ -1,18 +1,16 @@
-from django_scopes import scope, scopes_disabled
+from django_scopes import scope
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import InternalView, OrganizationView
-from accounts.models import Organization
-from conversations.access import access_conversation
-from conversations.models import Conversation
+from accounts.callers import Caller
+from conversations.access import access_conversation, organization_of
 from conversations.selectors.llm_context import DEFAULT_CHARACTERS, build_context
 from conversations.selectors.serializers import ContextSerializer
 from core.api.pagination import LimitQuery
 from core.api.validation import validated
-from core.errors import NotFound
 
 
 class ContextQuery(LimitQuery):
@@ -32,22 +30,19 @@ document = extend_schema(
 class ContextView(OrganizationView):
     @document
     def get(self, request: Request, conversation_id: str) -> Response:
-        return _context(request, self.caller.organization, conversation_id)
+        return _context(request, self.caller, conversation_id)
 
 
 class InternalContextView(InternalView):
     @document
     def get(self, request: Request, conversation_id: str) -> Response:
-        with scopes_disabled():  # The internal secret serves every tenant; the conversation names its own.
-            found = Conversation.objects.filter(pk=conversation_id).select_related("organization").first()
-        if found is None:
-            raise NotFound("No such conversation.")
-        with scope(organization=found.organization_id):
-            return _context(request, found.organization, conversation_id)
+        organization = organization_of(conversation_id)
+        with scope(organization=organization.pk):
+            return _context(request, Caller.of_system(organization), conversation_id)
 
 
-def _context(request: Request, organization: Organization, conversation_id: str) -> Response:
-    conversation = access_conversation(organization, conversation_id)
+def _context(request: Request, caller: Caller, conversation_id: str) -> Response:
+    conversation = access_conversation(caller, conversation_id)
     query = validated(ContextQuery, request.query_params)
-    context = build_context(conversation, limit=query["limit"], max_characters=query["maxChars"])
+    context = build_context(caller, conversation, limit=query["limit"], max_characters=query["maxChars"])
     return Response(ContextSerializer(context).data, headers={"Cache-Control": "no-store"})

@@ -1,5 +1,3 @@
-from django.core.validators import RegexValidator
-from django.utils.translation import gettext_lazy as _
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -7,10 +5,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
-from conversations.access import access_conversation
-from conversations.actions.conversations import hand_over, identify_contact, take_part, update_conversation
+from conversations.actions.conversations import (
+    ConversationChanges,
+    hand_over,
+    identify_contact,
+    take_part,
+    update_conversation,
+)
 from conversations.actions.read_state import mark_read
 from conversations.actions.replies import start_conversation
+from conversations.api.inputs import TagsField
 from conversations.api.messages import ReplySerializer, read_draft
 from conversations.models import Conversation, Priority, State
 from conversations.selectors.conversations import ConversationFilter
@@ -22,32 +26,25 @@ from core.api.validation import validated
 from crm.serializers import LeadChangeSerializer, read_change
 
 
-class TagName(Text):
-    def __init__(self) -> None:
-        no_comma = RegexValidator(",", _("A tag has no comma."), inverse_match=True)
-        super().__init__(max_length=limits.TAG_CHARACTERS, validators=[no_comma])
-
-
-class TagsField(serializers.ListField):
-    child = TagName()
-
-    def __init__(self) -> None:
-        super().__init__(required=False, max_length=limits.TAGS_PER_THREAD)
-
-
 class ConversationChangeSerializer(serializers.Serializer):
     state = Choice(State.values, required=False)
     snoozedUntil = Time(
-        required=False, allow_null=True, help_text="Without it, a snooze lasts until the contact writes."
+        source="snoozed_until",
+        required=False,
+        allow_null=True,
+        help_text="Without it, a snooze lasts until the contact writes.",
     )
     priority = Choice(Priority.values, required=False)
-    assigneeId = Id(required=False, allow_null=True)
+    assigneeId = Id(source="assignee_id", required=False, allow_null=True)
     tags = TagsField()
-    addTags = TagsField()
-    removeTags = TagsField()
-    aiPaused = Flag(required=False)
+    addTags = TagsField(source="add_tags")
+    removeTags = TagsField(source="remove_tags")
+    aiPaused = Flag(source="ai_paused", required=False)
     aiPausedUntil = Time(
-        required=False, allow_null=True, help_text="Without it, a pause lasts until resumed."
+        source="ai_paused_until",
+        required=False,
+        allow_null=True,
+        help_text="Without it, a pause lasts until resumed.",
     )
     blocked = Flag(required=False, help_text="For all of the contact's threads.")
 
@@ -111,7 +108,7 @@ class ConversationsView(OrganizationView):
         message, _is_new = start_conversation(
             self.caller, data["channel_id"], to, draft, name=name, request_key=key
         )
-        conversation = serialize_conversation(message.conversation_id or "")
+        conversation = serialize_conversation(self.caller, message.conversation_id or "")
         ids = {
             "conversationId": conversation["id"],
             "leadId": conversation["lead"]["id"],
@@ -123,9 +120,7 @@ class ConversationsView(OrganizationView):
 class ConversationView(OrganizationView):
     @extend_schema(summary="Read a conversation", responses=ConversationSerializer)
     def get(self, request: Request, conversation_id: str) -> Response:
-        return Response(
-            serialize_conversation(access_conversation(self.caller.organization, conversation_id).pk)
-        )
+        return Response(serialize_conversation(self.caller, conversation_id))
 
     @extend_schema(
         summary="Change a conversation",
@@ -133,8 +128,9 @@ class ConversationView(OrganizationView):
         responses=ConversationSerializer,
     )
     def patch(self, request: Request, conversation_id: str) -> Response:
-        changes = validated(ConversationChangeSerializer, request.data)
-        return Response(serialize_conversation(update_conversation(self.caller, conversation_id, changes).pk))
+        changes = ConversationChanges(**validated(ConversationChangeSerializer, request.data))
+        update_conversation(self.caller, conversation_id, changes)
+        return Response(serialize_conversation(self.caller, conversation_id))
 
 
 class HandoverView(OrganizationView):
@@ -144,8 +140,8 @@ class HandoverView(OrganizationView):
         responses=ConversationSerializer,
     )
     def post(self, request: Request, conversation_id: str) -> Response:
-        log = hand_over(self.caller, conversation_id, **validated(HandoverSerializer, request.data))
-        return Response(serialize_conversation(log.conversation.pk))
+        hand_over(self.caller, conversation_id, **validated(HandoverSerializer, request.data))
+        return Response(serialize_conversation(self.caller, conversation_id))
 
 
 class ParticipationView(OrganizationView):
@@ -154,8 +150,8 @@ class ParticipationView(OrganizationView):
     @extend_schema(summary="Join or leave", request=ParticipantSerializer, responses=ConversationSerializer)
     def post(self, request: Request, conversation_id: str) -> Response:
         who = validated(ParticipantSerializer, request.data)
-        log = take_part(self.caller, conversation_id, joins=self.joins, **who)
-        return Response(serialize_conversation(log.conversation.pk))
+        take_part(self.caller, conversation_id, joins=self.joins, **who)
+        return Response(serialize_conversation(self.caller, conversation_id))
 
 
 class IdentifyView(OrganizationView):
@@ -164,7 +160,8 @@ class IdentifyView(OrganizationView):
     )
     def post(self, request: Request, conversation_id: str) -> Response:
         change = read_change(self.caller.organization, validated(LeadChangeSerializer, request.data))
-        return Response(serialize_conversation(identify_contact(self.caller, conversation_id, *change).pk))
+        identify_contact(self.caller, conversation_id, *change)
+        return Response(serialize_conversation(self.caller, conversation_id))
 
 
 class MarkReadView(OrganizationView):
@@ -174,7 +171,7 @@ class MarkReadView(OrganizationView):
     def post(self, request: Request, conversation_id: str) -> Response:
         in_body = validated(MarkReadSerializer, request.data)["upTo"]
         up_to = in_body or validated(MarkReadSerializer, request.query_params)["upTo"]
-        conversation, updated = mark_read(self.caller.organization, conversation_id, up_to=up_to)
+        conversation, updated = mark_read(self.caller, conversation_id, up_to=up_to)
         return Response(
             {"updated": updated}, headers={"X-Invalidate": f"conversations,conversation:{conversation.pk}"}
         )

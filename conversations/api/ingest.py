@@ -1,27 +1,26 @@
+"""Recording messages that another program has received."""
+
 from typing import Any
 
-from django.db.models import QuerySet
 from django_scopes import scope
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import InternalView
-from accounts.callers import access
-from accounts.models import Agent, Organization
 from channels_app.canonical import AuthorType, CanonicalMessage, ContentType, Direction, Provider
-from channels_app.models import Channel
-from channels_app.services import receive_only_channel
-from conversations.inbound.ingest import ingest_message
+from conversations.inbound.destination import Destination
+from conversations.inbound.incoming import Incoming
+from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one
 from core import limits
+from core.api.exceptions import ErrorDetailSerializer, as_refusal
 from core.api.fields import Choice, Flag, Id, MessageText, Text, Time
 from core.api.validation import validated
-from core.errors import Invalid, NotFound
+from core.errors import Refusal
 from core.formats.payloads import redact_credentials
-from core.precompiled import precompiled
+from core.http.bodies import admit_body, takes_large_body
 from crm.identifiers import Identifier, IdentifierType
-from crm.models import Pipeline
 from timeline.parts import PartsField
 
 # Workflow tools write null for what they do not have.
@@ -57,24 +56,55 @@ class GivenMessageSerializer(serializers.Serializer):
     rawProviderPayload = serializers.JSONField(**_OPTIONAL)
 
 
-class IngestSerializer(serializers.Serializer):
+class DestinationSerializer(serializers.Serializer):
     organizationId = Id()
     agentId = Id()
     pipelineId = Id(**_OPTIONAL)
     imported = Flag(help_text="The same as `message.imported`.", **_OPTIONAL)
+
+
+class IngestSerializer(DestinationSerializer):
     message = GivenMessageSerializer()
 
 
-class IngestedSerializer(serializers.Serializer):
-    conversationId = serializers.CharField(source="conversation_id", allow_null=True)
-    messageId = serializers.CharField(
-        source="message_id", allow_null=True, help_text="Null if it was erased."
+@extend_schema_field(GivenMessageSerializer(many=True))
+class _UncheckedMessages(serializers.ListField):
+    """Each message is checked later by itself, so that a bad one does not fail the others."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list) and len(data) > limits.BATCH_MESSAGES:
+            self.fail("max_length", max_length=limits.BATCH_MESSAGES)
+        return super().to_internal_value(data)
+
+
+class IngestBatchSerializer(DestinationSerializer):
+    messages = _UncheckedMessages(
+        help_text=f"At most {limits.BATCH_MESSAGES}. They are stored in this order."
     )
-    leadId = serializers.CharField(source="lead_id", allow_null=True)
 
 
-# Shared, since building their fields would take a tenth of each request.
-_INGEST, _INGESTED = IngestSerializer(), IngestedSerializer()
+class IngestedSerializer(serializers.Serializer):
+    conversationId = serializers.CharField(allow_null=True)
+    messageId = serializers.CharField(allow_null=True, help_text="Null if it was erased.")
+    leadId = serializers.CharField(allow_null=True)
+
+
+class BatchItemSerializer(serializers.Serializer):
+    status = serializers.IntegerField(
+        help_text="201 if it was stored, 200 for a repeat, 400 if it was refused."
+    )
+    conversationId = serializers.CharField(required=False, allow_null=True)
+    messageId = serializers.CharField(required=False, allow_null=True)
+    leadId = serializers.CharField(required=False, allow_null=True)
+    error = ErrorDetailSerializer(required=False)
+
+
+class IngestedBatchSerializer(serializers.Serializer):
+    items = BatchItemSerializer(many=True, help_text="One for each message, in the same order.")
+
+
+# These are shared between requests, because building their fields takes longer than using them.
+_INGEST, _BATCH, _MESSAGE = IngestSerializer(), IngestBatchSerializer(), GivenMessageSerializer()
 
 
 class IngestView(InternalView):
@@ -86,73 +116,92 @@ class IngestView(InternalView):
     def post(self, request: Request) -> Response:
         data = validated(_INGEST, request.data)
         with scope(organization=data["organizationId"]):
-            channel = _find_channel(data) or _make_channel(data)
-            result = ingest_message(
-                channel,
-                _to_canonical(data, channel),
-                pipeline_id=data["pipelineId"],
-                any_channel_of_agent=data["message"]["channelId"] is None,
+            incoming = _read_message(
+                _destination_of(data), data["message"], "message.", imported=data["imported"]
             )
-        return Response(_INGESTED.to_representation(result), status=201 if result.created else 200)
+            result = ingest_one(incoming)
+        return Response(_ids_of(result), status=_status_of(result))
 
 
-def _find_channel(data: dict[str, Any]) -> Channel | None:
-    message = data["message"]
-    found = _channels(data["organizationId"], data["agentId"], message["provider"])
-    if data["pipelineId"] and not _pipelines(data["organizationId"], data["pipelineId"]):
-        return None
-    if message["channelId"]:
-        return next((each for each in found if each.pk == message["channelId"]), None)
-    return next((each for each in found if each.mode == Channel.Mode.RECEIVE_ONLY), None)
+@takes_large_body
+class IngestBatchView(InternalView):
+    @extend_schema(
+        summary="Record up to 500 messages", request=IngestBatchSerializer, responses=IngestedBatchSerializer
+    )
+    def post(self, request: Request) -> Response:
+        admit_body(request._request, limits.BATCH_BODY_BYTES)
+        data = validated(_BATCH, request.data)
+        with scope(organization=data["organizationId"]):
+            destination = _destination_of(data)
+            destination.access_agent()  # A wrong organization, agent or pipeline fails the whole request.
+            entries = [
+                _read_batch_entry(destination, each, imported=data["imported"]) for each in data["messages"]
+            ]
+            results = iter(ingest_messages([entry for entry in entries if isinstance(entry, Incoming)]))
+        items = [_batch_item(next(results) if isinstance(entry, Incoming) else entry) for entry in entries]
+        return Response({"items": items})
 
 
-@precompiled
-def _channels(organization_id: str, agent_id: str, provider: str) -> QuerySet[Channel]:
-    channels = Channel.objects.filter(organization=organization_id, agent=agent_id, provider=provider)
-    return channels.select_related("organization")
+def _destination_of(data: dict[str, Any]) -> Destination:
+    return Destination(data["organizationId"], data["agentId"], data["pipelineId"])
 
 
-@precompiled
-def _pipelines(organization_id: str, pipeline_id: str) -> QuerySet[Pipeline]:
-    return Pipeline.objects.filter(organization=organization_id, pk=pipeline_id)
+def _read_batch_entry(destination: Destination, given: Any, *, imported: bool | None) -> Incoming | Refusal:
+    try:
+        return _read_message(destination, _MESSAGE.run_validation(given), "", imported=imported)
+    except serializers.ValidationError as error:
+        return as_refusal(error)
+    except Refusal as refusal:
+        return refusal
 
 
-def _make_channel(data: dict[str, Any]) -> Channel:
-    """Says which id is wrong or, if none is, makes the agent's receive-only channel."""
-    message = data["message"]
-    organization = Organization.objects.filter(pk=data["organizationId"]).first()
-    if organization is None:
-        raise NotFound("No such organization.", field="organizationId")
-    agent = access(Agent.objects.all(), organization, data["agentId"], field="agentId")
-    if data["pipelineId"]:
-        access(Pipeline.objects.all(), organization, data["pipelineId"], field="pipelineId")
-    if message["channelId"]:
-        channel = access(Channel.objects.all(), organization, message["channelId"], field="message.channelId")
-        other = "agent" if channel.agent_id != agent.pk else "provider"
-        raise Invalid(f"This channel has another {other}.", field="message.channelId")
-    return receive_only_channel(agent, message["provider"])
-
-
-def _to_canonical(data: dict[str, Any], channel: Channel) -> CanonicalMessage:
-    message = data["message"]
-    contact = message["contact"] or {}
-    usual_author = AuthorType.CONTACT if message["direction"] == Direction.INBOUND else AuthorType.AGENT
-    return CanonicalMessage(
-        provider=message["provider"],
+def _read_message(
+    destination: Destination, given: dict[str, Any], path: str, *, imported: bool | None
+) -> Incoming:
+    """`path` leads to the message in the request's body, for error messages."""
+    channel = destination.channel_for(given["provider"], given["channelId"], field=f"{path}channelId")
+    contact = given["contact"] or {}
+    usual_author = AuthorType.CONTACT if given["direction"] == Direction.INBOUND else AuthorType.AGENT
+    message = CanonicalMessage(
+        provider=given["provider"],
         channel_id=channel.pk,
-        external_id=message["externalId"],
-        direction=message["direction"],
-        author_type=message["authorType"] or usual_author,
-        content_type=message["contentType"] or ContentType.TEXT,
-        text=message["text"] or "",
-        parts=tuple(message["parts"] or ()),
-        sent_at=message["sentAt"],
+        external_id=given["externalId"],
+        direction=given["direction"],
+        author_type=given["authorType"] or usual_author,
+        content_type=given["contentType"] or ContentType.TEXT,
+        text=given["text"] or "",
+        parts=tuple(given["parts"] or ()),
+        sent_at=given["sentAt"],
         contact_name=contact.get("name") or "",
         identifiers=tuple(
-            Identifier(given["type"], given["value"] or "", bool(given["claimed"]))
-            for given in contact.get("identifiers") or ()
+            Identifier(each["type"], each["value"] or "", bool(each["claimed"]))
+            for each in contact.get("identifiers") or ()
         ),
-        imported=bool(message["imported"] or data["imported"]),
-        automatic=bool(message["autoReply"]),
-        raw_payload=redact_credentials(message["rawProviderPayload"]),
+        imported=bool(given["imported"] or imported),
+        automatic=bool(given["autoReply"]),
+        raw_payload=redact_credentials(given["rawProviderPayload"]),
     )
+    return Incoming(
+        channel, message, destination.pipeline_id, any_channel_of_agent=given["channelId"] is None
+    )
+
+
+def _batch_item(result: Ingested | Exception) -> dict[str, Any]:
+    if isinstance(result, Ingested):
+        return {"status": _status_of(result), **_ids_of(result)}
+    if isinstance(result, Refusal) and result.status < 500:
+        return {"status": 400, **result.as_json()}
+    # This is no fault of the message. The caller must send the batch again, which repeats nothing.
+    raise result
+
+
+def _ids_of(result: Ingested) -> dict[str, str | None]:
+    return {
+        "conversationId": result.conversation_id,
+        "messageId": result.message_id,
+        "leadId": result.lead_id,
+    }
+
+
+def _status_of(result: Ingested) -> int:
+    return 201 if result.created else 200

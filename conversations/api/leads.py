@@ -148,4 +148,4 @@ class PersonExportView(AdminView):
     )
     def get(self, request: Request, lead_id: str) -> FileResponse:
         lead = access_lead(self.caller.organization, lead_id)
-        return FileResponse(export_person(lead), as_attachment=True, filename=f"{lead.pk}.zip")
+        return FileResponse(export_person(self.caller, lead), as_attachment=True, filename=f"{lead.pk}.zip")

@@ -49,9 +49,7 @@ class MergeView(OrganizationView):
     @extend_schema(summary="Preview a merge", parameters=[LoserSerializer], responses=ComparisonSerializer)
     def get(self, request: Request, lead_id: str) -> Response:
         loser_id = validated(LoserSerializer, request.query_params)["leadId"]
-        return Response(
-            ComparisonSerializer(merging.compare(self.caller.organization, lead_id, loser_id)).data
-        )
+        return Response(ComparisonSerializer(merging.compare(self.caller, lead_id, loser_id)).data)
 
     @extend_schema(
         summary="Merge another lead into this one",

@@ -12,6 +12,7 @@ from channels_app.canonical import AuthorType
 from conversations.access import access_conversation
 from conversations.actions.orphans import bind_orphan, bind_to_new_lead
 from conversations.actions.replies import retry_reply, write_reply
+from conversations.api.inputs import TemplateChoiceSerializer
 from conversations.contacts.erasure import redact_message
 from conversations.models import Conversation
 from conversations.outbound.drafts import Draft
@@ -25,6 +26,7 @@ from conversations.selectors.items import (
     public_messages,
 )
 from conversations.selectors.serializers import MessageSerializer
+from core import limits
 from core.api.fields import Choice, Flag, Id, MessageText, Text
 from core.api.pagination import LimitQuery, PageQuery, page_response, page_schema
 from core.api.validation import validated
@@ -47,15 +49,6 @@ class OrphansQuery(PageQuery):
     orphan = Choice(["true"])
 
 
-class TemplateChoiceSerializer(serializers.Serializer):
-    name = Text(max_length=512, help_text="For Twilio, the Content SID.")
-    language = Text(max_length=35, default="en")
-    parameters = serializers.ListField(child=Text(max_length=1024), default=list, max_length=100)
-    components = serializers.ListField(
-        child=serializers.DictField(), default=None, help_text="Meta's own form, instead of `parameters`."
-    )
-
-
 class ReplySerializer(serializers.Serializer):
     text = MessageText(default="")
     parts = PartsField(default=list)
@@ -72,7 +65,7 @@ class ReplySerializer(serializers.Serializer):
     subject = Text(
         max_length=500, default="", allow_blank=True, help_text="For email. It starts a new mail thread."
     )
-    cc = serializers.ListField(child=serializers.EmailField(), default=list, max_length=50)
+    cc = serializers.ListField(child=serializers.EmailField(), default=list, max_length=limits.MAIL_COPIES)
     forwardTo = serializers.EmailField(
         source="forward_to", default="", allow_blank=True, help_text="Passes on the mail `inReplyTo`."
     )
@@ -96,7 +89,7 @@ def page_of(
     if "before" in query and "after" in query:
         raise Invalid("Give `before` or `after`, not both.", field="after")
     name = next((name for name in ("cursor", "before", "after") if name in query), None)
-    marker = access_marker(conversation, caller.organization, query[name], name) if name else None
+    marker = access_marker(caller, conversation, query[name], name) if name else None
     if marker and "after" in query:
         return page_arrivals(items, marker, query["limit"])
     return (page_backward if "before" in query else page_forward)(items, marker, query["limit"])
@@ -124,9 +117,9 @@ class MessagesView(OrganizationView):
         responses=page_schema(MessageSerializer),
     )
     def get(self, request: Request, conversation_id: str) -> Response:
-        conversation = access_conversation(self.caller.organization, conversation_id)
+        conversation = access_conversation(self.caller, conversation_id)
         query = validated(MessagesQuery, request.query_params)
-        page = page_of(self.caller, conversation, public_messages(conversation), query)
+        page = page_of(self.caller, conversation, public_messages(self.caller, conversation), query)
         return page_response(page, MessageSerializer)
 
     @extend_schema(
@@ -158,7 +151,7 @@ class OrphansView(OrganizationView):
     )
     def get(self, request: Request) -> Response:
         query = validated(OrphansQuery, request.query_params)
-        rows = orphans(self.caller.organization)
+        rows = orphans(self.caller)
         page = page_newest_first(rows, "created_at", cursor=query["cursor"], limit=query["limit"])
         return page_response(page, MessageSerializer)
 

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
-from conversations.access import access_conversation, check_agent
+from conversations.access import access_conversation
 from conversations.actions.conversations import hand_over
 from conversations.actions.feedback import record_feedback
 from conversations.actions.tool_calls import record_tool_item
@@ -52,10 +52,10 @@ class TimelineView(OrganizationView):
         summary="List a conversation's items", parameters=[TimelineQuery], responses=TimelinePageSerializer
     )
     def get(self, request: Request, conversation_id: str) -> Response:
-        conversation = access_conversation(self.caller.organization, conversation_id)
+        conversation = access_conversation(self.caller, conversation_id)
         query = validated(TimelineQuery, request.query_params)
         audience = Audience.named(query["audience"], conversation.agent)
-        page = page_of(self.caller, conversation, items_for(conversation, audience), query)
+        page = page_of(self.caller, conversation, items_for(self.caller, conversation, audience), query)
         return Response({"items": serialize_items(page.items, audience), "nextCursor": page.next_cursor})
 
     @extend_schema(
@@ -86,12 +86,8 @@ class TimelineView(OrganizationView):
                 "Only `participant_requested` can be posted. Other events come from their actions.",
                 field="type",
             )
-        log = hand_over(self.caller, conversation_id, message=events[0].get("message") or data["text"])
-        return (
-            Response(MessageSerializer(log.events[0]).data, status=201)
-            if log.events
-            else Response(status=204)
-        )
+        event = hand_over(self.caller, conversation_id, message=events[0].get("message") or data["text"])
+        return Response(MessageSerializer(event).data, status=201) if event else Response(status=204)
 
 
 class TranscriptView(OrganizationView):
@@ -101,7 +97,7 @@ class TranscriptView(OrganizationView):
         responses={(200, "text/plain"): OpenApiTypes.STR, (200, "application/json"): OpenApiTypes.OBJECT},
     )
     def get(self, request: Request, conversation_id: str) -> StreamingHttpResponse:
-        conversation = access_conversation(self.caller.organization, conversation_id)
+        conversation = access_conversation(self.caller, conversation_id)
         query = validated(TranscriptQuery, request.query_params)
         audience = Audience.named(query["audience"], conversation.agent)
         write, content_type = {
@@ -112,7 +108,7 @@ class TranscriptView(OrganizationView):
             "Content-Disposition": f'attachment; filename="{conversation.pk}-{audience.name}.{query["as"]}"'
         }
         return StreamingHttpResponse(
-            write(conversation, audience), content_type=content_type, headers=headers
+            write(self.caller, conversation, audience), content_type=content_type, headers=headers
         )
 
 
@@ -121,8 +117,5 @@ class FeedbackView(OrganizationView):
         summary="Record the contact's rating", request=FeedbackSerializer, responses={201: MessageSerializer}
     )
     def post(self, request: Request, conversation_id: str) -> Response:
-        check_agent(self.caller, access_conversation(self.caller.organization, conversation_id))
-        item = record_feedback(
-            self.caller.organization, conversation_id, **validated(FeedbackSerializer, request.data)
-        )
+        item = record_feedback(self.caller, conversation_id, **validated(FeedbackSerializer, request.data))
         return Response(MessageSerializer(item).data, status=201)

@@ -5,15 +5,15 @@ from collections import defaultdict
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from accounts.callers import Caller, access
+from accounts.callers import Caller
 from channels_app.models import Channel
 from channels_app.scrubbing import Subjects, scrub_deliveries
 from conversations import signals
-from conversations.access import access_conversation
+from conversations.access import access_conversation, access_message
 from conversations.contacts.csv_import_jobs import drop_previews
 from conversations.models import Conversation, Erasure, HeldUpdate, Tombstone
-from conversations.thread.edit import save_change
-from conversations.thread.locks import lock_conversations_of, lock_item
+from conversations.thread.edit import ConversationEdit, edit_item, edit_locked
+from conversations.thread.locks import lock_conversations_of
 from core.db.transactions import restartable
 from core.encryption import keyed_hashes
 from core.hashing import digest
@@ -23,7 +23,7 @@ from crm.history import Snapshot
 from crm.identifiers import Identifier, IdentifierType
 from crm.leads import access_lead, lock_with_identifiers
 from timeline import files
-from timeline.models import Attachment, Item, ItemType, Message, Origin
+from timeline.models import Attachment, Item, ItemType, Origin
 
 
 @restartable
@@ -39,17 +39,22 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
 
     for other in related_leads:
         state = scrub_related_lead(other, person)
-        for thread in lock_conversations_of(other.pk):
-            _scrub_identifications(thread, person, state)
-            _drop_quotes(thread, items)
+        for conversation in lock_conversations_of(other.pk):
+            # Two edits, because the second must read the items as the first has left them.
+            with edit_locked(conversation) as edit:
+                _scrub_identifications(edit, person, state)
+            with edit_locked(conversation) as edit:
+                _drop_quotes(edit, items)
     drop_previews(organization.pk)
     items.only("id").delete()
     for thread_id in reversed(threads):
         Conversation.objects.filter(pk=thread_id).delete()
-    # One folded into a thread that was later split off lives on as an old id of that thread.
-    for old in Conversation.objects.filter(lead__in=person.lead_ids):
-        old.lead_id, old.routes = access_conversation(organization, old.pk).lead_id, []
-        old.save()
+    # A conversation of theirs may have been merged into one that was later split off to somebody else. It stays,
+    # because its id still leads there, but it must no longer name this person.
+    for merged_away in Conversation.objects.filter(lead__in=person.lead_ids).select_for_update(no_key=True):
+        survivor = access_conversation(Caller.of_system(organization), merged_away.pk)
+        with edit_locked(merged_away) as edit:
+            edit.conversation.lead_id, edit.conversation.routes = survivor.lead_id, []
     delete_leads(person)
     hints.send(organization.pk)
     signals.lead_erased.send(None, erasure=erasure, lead_ids=person.lead_ids)
@@ -59,17 +64,17 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
 @restartable
 def redact_message(caller: Caller, message_id: str) -> Item:
     caller.require_admin()
-    item = lock_item(access(Message.objects.all(), caller.organization, message_id).pk)
-    if item.redacted:
-        return item
-    only = Item.objects.filter(pk=item.pk)
-    _record(caller, item.pk, only, [])
-    Origin.objects.filter(item=item).update(payload=None)
-    item.text, item.parts, item.failure_reason = "", [], ""
-    item.redacted, item.deleted_at = True, item.deleted_at or timezone.now()
-    save_change(item)
+    with edit_item(caller.organization.pk, access_message(caller, message_id).pk) as item:
+        if item.redacted:
+            return item
+        only_this = Item.objects.filter(pk=item.pk)
+        _record(caller, item.pk, only_this, [])
+        Origin.objects.filter(item=item).update(payload=None)
+        item.text, item.parts, item.failure_reason = "", [], ""
+        item.redacted, item.deleted_at = True, item.deleted_at or timezone.now()
     if item.conversation:
-        _drop_quotes(item.conversation, only)
+        with edit_locked(item.conversation) as edit:
+            _drop_quotes(edit, only_this)
     return item
 
 
@@ -117,24 +122,22 @@ def _with_folded(threads: list[Conversation]) -> list[str]:
     return ids
 
 
-def _scrub_identifications(thread: Conversation, person: Person, state: Snapshot) -> None:
-    """A visitor's messages record what they claimed, which may be this person's address."""
-    for item in thread.items.filter(
-        Q(type=ItemType.IDENTIFICATION) | Q(identifier_type=IdentifierType.VISITOR)
-    ):
+def _scrub_identifications(edit: ConversationEdit, person: Person, state: Snapshot) -> None:
+    """A visitor's messages record what the visitor claimed, which may be this person's address."""
+    may_name_them = Q(type=ItemType.IDENTIFICATION) | Q(identifier_type=IdentifierType.VISITOR)
+    for item in edit.conversation.items.filter(may_name_them):
         scrubbed = person.scrub(item.parts, state)
         if scrubbed != item.parts:
-            item.parts = scrubbed
-            save_change(item)
+            edit.watch(item).parts = scrubbed
 
 
-def _drop_quotes(thread: Conversation, quoted: QuerySet[Item]) -> None:
+def _drop_quotes(edit: ConversationEdit, quoted: QuerySet[Item]) -> None:
     """A message that answers another repeats its words, in a part and in its raw payload."""
-    for item in thread.items.filter(parts__contains=[{"type": "reply-to"}]):
+    for item in edit.conversation.items.filter(parts__contains=[{"type": "reply-to"}]):
         for part in item.parts:
             if part["type"] == "reply-to" and part.get("text"):
                 by_provider = Q(channel=item.channel_id, external_id=part.get("externalId") or None)
                 if quoted.filter(Q(pk=part.get("messageId")) | by_provider).exists():
+                    edit.watch(item)
                     del part["text"]
                     Origin.objects.filter(item=item).update(payload=None)
-                    save_change(item)

@@ -10,7 +10,8 @@ from typing import IO, Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.utils.text import get_valid_filename
 
-from conversations.models import Conversation
+from accounts.callers import Caller
+from conversations.access import items_in, visible_conversations
 from conversations.selectors.serializers import MessageSerializer
 from crm.history import family_history
 from crm.history_text import tell_history
@@ -26,18 +27,18 @@ files/           The files of those messages, named by their ids.
 """
 
 
-def export_person(lead: Lead) -> IO[bytes]:
+def export_person(caller: Caller, lead: Lead) -> IO[bytes]:
     """Built on disk, so that memory stays flat however long the threads are."""
     archive = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as bundle:
         bundle.writestr("README.txt", _ABOUT)
         bundle.writestr("contact.json", _json(LeadSerializer(lead).data))
         _write_list(bundle, "history.json", _history(lead))
-        for thread in Conversation.objects.filter(lead=lead, merged_into=None):
-            items = thread.items.defer("search").prefetch_related("origins").order_by(*THREAD_ORDER)
+        for thread in visible_conversations(caller).filter(lead=lead):
+            items = items_in(caller, thread).prefetch_related("origins").order_by(*THREAD_ORDER)
             _write_list(bundle, f"conversations/{thread.pk}.json", map(_whole, items.iterator(200)))
             for attachment in (
-                Attachment.objects.filter(item__conversation=thread).exclude(file="").iterator()
+                Attachment.objects.filter(item__in=items_in(caller, thread)).exclude(file="").iterator()
             ):
                 name = get_valid_filename(f"{attachment.pk} {attachment.filename}")
                 with attachment.file.open("rb") as content, bundle.open(f"files/{name}", "w") as target:

@@ -9,7 +9,7 @@ from accounts.callers import Actor
 from accounts.models import Organization
 from channels_app.models import Channel
 from conversations.contacts.move_threads import merge_threads
-from conversations.thread.edit import add_items
+from conversations.thread.edit import edit_all_locked
 from conversations.thread.locks import lock_conversations_of
 from core.db.transactions import restartable
 from crm.fields import Fields
@@ -18,7 +18,8 @@ from crm.history_text import identifiers_told
 from crm.identifiers import Identifier, normalise_all
 from crm.leads import lock_usable, owner_of
 from crm.models import LeadHistory
-from crm.resolver import Resolution, find_or_link_lead_by_contact
+from crm.resolution import Resolution
+from crm.resolver import find_known_leads, find_or_link_lead_by_contact
 from timeline.models import Item, ItemType, Visibility
 
 _NOT_ABOUT_IDENTITY = (LeadHistory.Action.NAMED, LeadHistory.Action.EDITED, LeadHistory.Action.KEPT_APART)
@@ -46,6 +47,13 @@ def identify(
     return resolution
 
 
+def identify_known(
+    organization: Organization, senders: Sequence[tuple[list[Identifier], str]]
+) -> list[Resolution | None]:
+    """`identify` for many senders at once. It gives None for each whose lead it would have to create or change."""
+    return find_known_leads(organization, senders)
+
+
 def identification_items(changes: Sequence[LeadHistory], position: datetime) -> list[Item]:
     """Placed by the message that brought the news, which may be old history."""
     return [
@@ -70,11 +78,15 @@ def identification_items(changes: Sequence[LeadHistory], position: datetime) -> 
 
 
 def announce(changes: Sequence[LeadHistory]) -> None:
-    """Tells every thread of the leads about changes that no message brought."""
-    for thread in lock_conversations_of(*{change.lead_id for change in changes}) if changes else []:
-        own = [change for change in changes if change.lead_id == thread.lead_id]
-        thread.version += 1  # Even with no item, so that open pages redraw the contact.
-        add_items(thread, *identification_items(own, timezone.now()))
+    """Notes changes that no message brought in every conversation of their leads."""
+    if not changes:
+        return
+    with edit_all_locked(lock_conversations_of(*{change.lead_id for change in changes})) as edits:
+        for edit in edits:
+            own_changes = [change for change in changes if change.lead_id == edit.conversation.lead_id]
+            # A new version makes open pages draw the contact again, even if the change gives no item.
+            edit.conversation.version += 1
+            edit.add(*identification_items(own_changes, timezone.now()))
 
 
 @restartable

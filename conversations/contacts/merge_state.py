@@ -50,7 +50,7 @@ def restore_state(survivor: Conversation, changes: dict[str, list[Any]]) -> None
         setattr(survivor, name, [each for each in now[name] if each in before or each not in after])
 
 
-def wake_quietly(conversation: Conversation) -> None:
+def reopen_without_event(conversation: Conversation) -> None:
     """For a thread that an undo hands unread messages to."""
     if conversation.state in (State.RESOLVED, State.SNOOZED):
         conversation.state, conversation.snoozed_until = State.OPEN, None

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
 from accounts.models import Organization
+from conversations.access import visible_conversations
 from conversations.contacts.identify import announce
 from conversations.contacts.move_threads import merge_threads, unmerge_threads
 from conversations.models import Conversation
@@ -50,28 +51,30 @@ class Comparison:
     moving: list[MovingThread]
 
 
-def threads_of(lead: Lead) -> QuerySet[Conversation]:
+def conversations_of(caller: Caller, lead: Lead) -> QuerySet[Conversation]:
     return (
-        Conversation.objects.filter(lead=lead, merged_into=None)
+        visible_conversations(caller)
+        .filter(lead=lead)
         .annotate(message_count=Count("items", filter=Q(items__type=ItemType.MESSAGE)))
         .select_related("agent")
         .order_by("id")
     )
 
 
-def compare(organization: Organization, winner_id: str, loser_id: str) -> Comparison:
-    winner, loser = _mergeable(organization, winner_id, loser_id)
+def compare(caller: Caller, winner_id: str, loser_id: str) -> Comparison:
+    winner, loser = _mergeable(caller.organization, winner_id, loser_id)
     disputed = conflicts(history.snapshot(winner), history.snapshot(loser))
     if "stageId" in disputed:
         disputed["stageId"] = (_stage_name(winner), _stage_name(loser))
-    by_agent = {
-        thread.agent_id: thread for thread in Conversation.objects.filter(lead=winner, merged_into=None)
-    }
+    by_agent = {thread.agent_id: thread for thread in visible_conversations(caller).filter(lead=winner)}
     return Comparison(
         winner,
         loser,
         [Disagreement(name, *values) for name, values in disputed.items()],
-        [MovingThread(each, each.message_count, by_agent.get(each.agent_id)) for each in threads_of(loser)],  # type: ignore[attr-defined]
+        [
+            MovingThread(each, each.message_count, by_agent.get(each.agent_id))  # type: ignore[attr-defined]
+            for each in conversations_of(caller, loser)
+        ],
     )
 
 

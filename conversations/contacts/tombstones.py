@@ -1,26 +1,45 @@
-"""Recognising the old messages of an erased person, so that they are not stored again."""
+"""Recognising the old messages and imported rows of an erased person, so that they are not stored again."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from uuid import UUID
 
-from channels_app.canonical import CanonicalMessage, Direction
-from channels_app.models import Channel
+from django.db.models import Max
+
 from conversations.models import Tombstone
 from core.encryption import keyed_hashes
-from crm.identifiers import Identifier, normalise_all
-from crm.leads import lock_usable
+from crm.identifiers import Identifier
+from crm.leads import lock_identifiers
 
 
-def is_erased_history(channel: Channel, message: CanonicalMessage, *, by_provider: bool) -> bool:
-    """An erased person's old messages that have no tombstone: from a history sync, or the echo of a last reply."""
-    is_echo = by_provider and message.direction == Direction.OUTBOUND and message.sent_at
-    if not (message.imported or is_echo):
-        return False
-    identifiers = normalise_all(message.identifiers, channel.organization.region)
-    return erased_since(channel.organization_id, identifiers, message.sent_at)
+class ErasureTimes:
+    """When the owners of some identifiers were erased.
+
+    The caller holds the identifiers' locks, which means that no erasure of them is under way.
+    """
+
+    def __init__(self, organization_id: str, identifiers: Iterable[Identifier]) -> None:
+        self._organization_id = organization_id
+        self._latest: dict[UUID, datetime] = {}
+        if hashes := self._hashes_of(set(identifiers)):
+            tombstones = Tombstone.objects.filter(organization=organization_id, hash__in=hashes)
+            self._latest = dict(tombstones.values_list("hash").annotate(Max("created_at")))
+
+    def erased_since(self, identifiers: Iterable[Identifier], moment: datetime | None) -> bool:
+        """Without a `moment`, any erasure counts."""
+        if not self._latest:
+            return False
+        times = [self._latest[each] for each in self._hashes_of(identifiers) if each in self._latest]
+        return any(moment is None or time > moment for time in times)
+
+    def _hashes_of(self, identifiers: Iterable[Identifier]) -> list[UUID]:
+        confirmed = [identifier for identifier in identifiers if not identifier.claimed]
+        return [
+            each for identifier in confirmed for each in keyed_hashes(self._organization_id, identifier.key)
+        ]
 
 
 def erased_since(organization_id: str, identifiers: list[Identifier], moment: datetime | None) -> bool:
-    lock_usable(organization_id, identifiers)  # Waits for an erasure that is under way.
-    hashes = [x for each in identifiers if not each.claimed for x in keyed_hashes(organization_id, each.key)]
-    tombstones = Tombstone.objects.filter(hash__in=hashes)
-    return (tombstones.filter(created_at__gt=moment) if moment else tombstones).exists()
+    """Locks the identifiers first, and so waits for an erasure that is under way."""
+    lock_identifiers(organization_id, identifiers)
+    return ErasureTimes(organization_id, identifiers).erased_since(identifiers, moment)

@@ -1,8 +1,8 @@
-"""Making messages of a delivery that has been committed."""
+"""Making messages of a delivery, which is one webhook request or one fetched mail."""
 
 import logging
-from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from django.core.files.base import ContentFile
 from django.db import transaction
@@ -10,105 +10,201 @@ from django.db import transaction
 from channels_app import health
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Aliases, CanonicalMessage, ConnectionChange, Event, MessageUpdate
-from channels_app.journal import settle_delivery
-from channels_app.models import Channel, Delivery
+from channels_app.journal import settle_delivery, store_delivery
+from channels_app.models import Delivery
 from channels_app.scrubbing import Subjects, scrub_delivery, subject_hashes_of
 from conversations.contacts.identify import link_aliases
-from conversations.contacts.tombstones import is_erased_history
-from conversations.inbound.ingest import ingest_message
+from conversations.contacts.tombstones import erased_since
+from conversations.inbound.incoming import Incoming
+from conversations.inbound.ingest import ingest_messages, ingest_one
 from conversations.inbound.own_address import learn_own_address
 from conversations.inbound.updates import receive_update
 from conversations.outbound.echoes import EchoMustWait
 from conversations.thread.provider_ids import lock_key
+from core.db.transactions import restartable
 from core.errors import Invalid
 from core.formats.payloads import clean_text
 from timeline.files import store_upload
 
 logger = logging.getLogger(__name__)
 
+# A longer batch, such as a history sync, would outlast the provider's patience, so the worker takes it.
+_EVENTS_PER_REQUEST = 50
 
-def process_delivery(delivery: Delivery, *, most_events: int | None = None) -> None:
-    """Safe to repeat. With more than `most_events` in it, the delivery is left to the worker."""
-    channel, body = delivery.channel, bytes(delivery.body)
+
+@dataclass
+class _Outcome:
+    """What became of a delivery's events."""
+
+    any_processed: bool = False
+    must_wait: bool = False
+    error: str = ""
+    # The provider's ids of erased messages that the delivery is about.
+    erased_ids: set[str] = field(default_factory=set)
+
+    @property
+    def state(self) -> Delivery.State:
+        if self.error:
+            return Delivery.State.FAILED
+        if self.must_wait:
+            return Delivery.State.WAITING
+        return Delivery.State.PROCESSED if self.any_processed else Delivery.State.IGNORED
+
+
+def receive_delivery(delivery: Delivery) -> None:
+    """Stores and processes a new delivery. It raises only if the delivery could not be stored.
+
+    Most webhooks hold one message or one receipt, and are stored in the same transaction as that. Any other delivery,
+    and any for which that fails, is committed first and processed afterwards, so that the worker can try it again.
+    """
+    events = None
     try:
-        delivery.subject_hashes = subject_hashes_of(channel, body, [])
-        events = ADAPTERS[channel.provider].to_canonical(
-            body, channel.pk, channel.public_config | delivery.facts
-        )
-        delivery.subject_hashes = subject_hashes_of(channel, body, events)
-    except Invalid as error:
-        settle_delivery(delivery, Delivery.State.IGNORED, error.message)
-    except Exception as error:
-        settle_delivery(delivery, Delivery.State.FAILED, _report(delivery, error))
-    else:
-        if most_events and len(events) > most_events:
+        events = _read_events(delivery)
+        if _fits_one_transaction(delivery, events):
+            _store_with_its_event(delivery, events)
+            return
+    except Exception:
+        logger.info("Delivery %s goes through the journal", delivery.pk)
+    store_delivery(delivery)
+    try:
+        if events is not None and len(events) > _EVENTS_PER_REQUEST:
             settle_delivery(delivery, Delivery.State.WAITING)
         else:
-            settle_delivery(delivery, *_process_events(delivery, events))
+            process_delivery(delivery, events)
+    except Exception:
+        logger.exception("Delivery %s is left to the worker", delivery.pk)
 
 
-def _process_events(delivery: Delivery, events: Iterable[Event]) -> tuple[Delivery.State, str]:
-    """Each has its own transaction, so one that fails holds up no other."""
-    state, problem = Delivery.State.IGNORED, ""
-    erased: set[str] = set()
-    for event in events:
-        try:
-            erased |= _process_event(delivery, event)
-        except EchoMustWait:
-            state = Delivery.State.WAITING
-        except Exception as error:
-            problem = _report(delivery, error)
+def process_delivery(delivery: Delivery, events: list[Event] | None = None) -> None:
+    """For a stored delivery. It is safe to repeat. Give its `events` if they have been read already."""
+    try:
+        events = _read_events(delivery) if events is None else events
+    except Exception as error:
+        # An erasure must still find the people that the body names.
+        delivery.subject_hashes = _subject_hashes_of_unreadable(delivery)
+        if isinstance(error, Invalid):
+            settle_delivery(delivery, Delivery.State.IGNORED, error.message)
         else:
-            state = Delivery.State.PROCESSED if state == Delivery.State.IGNORED else state
-    if erased:
-        scrub_delivery(delivery, Subjects(external_ids=erased))
-    return (Delivery.State.FAILED if problem else state), problem
+            settle_delivery(delivery, Delivery.State.FAILED, _report(delivery, error))
+        return
+    outcome = _Outcome()
+    # Messages that follow each other are ingested as one list. An event that fails holds up no other.
+    for are_messages, run in groupby(events, key=lambda event: isinstance(event, CanonicalMessage)):
+        if are_messages:
+            _process_messages(delivery, [x for x in run if isinstance(x, CanonicalMessage)], outcome)
+        else:
+            for event in run:
+                _process_other_event(delivery, event, outcome)
+    if outcome.erased_ids:
+        scrub_delivery(delivery, Subjects(external_ids=outcome.erased_ids))
+    settle_delivery(delivery, outcome.state, outcome.error)
 
 
-def _process_event(delivery: Delivery, event: Event) -> set[str]:
-    """Returns the provider's id if it is about a message that was erased."""
+def _read_events(delivery: Delivery) -> list[Event]:
+    channel, body = delivery.channel, bytes(delivery.body)
+    events = ADAPTERS[channel.provider].to_canonical(body, channel.pk, channel.public_config | delivery.facts)
+    delivery.subject_hashes = subject_hashes_of(channel, body, events)
+    return events
+
+
+def _subject_hashes_of_unreadable(delivery: Delivery) -> list[int]:
+    try:
+        return subject_hashes_of(delivery.channel, bytes(delivery.body), [])
+    except Exception:  # The adapter cannot even find the addresses in it.
+        return []
+
+
+def _fits_one_transaction(delivery: Delivery, events: list[Event]) -> bool:
+    """Not if it changes the channel, or writes a file, which a rollback would not take back."""
+    match events:
+        case []:
+            return True
+        case [MessageUpdate() as update]:
+            return not update.breaks_channel
+        case [CanonicalMessage() as message]:
+            is_new_address = message.own_address and message.own_address.value != delivery.channel.address
+            return not is_new_address and not any(media.content for media in message.media)
+    return False
+
+
+@restartable
+def _store_with_its_event(delivery: Delivery, events: list[Event]) -> None:
+    is_erased = False
+    for event in events:
+        if isinstance(event, MessageUpdate):
+            is_erased = not receive_update(delivery.channel, event)
+        elif isinstance(event, CanonicalMessage):
+            is_erased = ingest_one(Incoming(delivery.channel, event, delivery=delivery)).erased
+    store_delivery(delivery, settled_as=Delivery.State.PROCESSED if events else Delivery.State.IGNORED)
+    if is_erased:
+        erased_ids = {x.external_id for x in events if isinstance(x, CanonicalMessage | MessageUpdate)}
+        scrub_delivery(delivery, Subjects(external_ids=erased_ids))
+
+
+def _process_messages(delivery: Delivery, messages: list[CanonicalMessage], outcome: _Outcome) -> None:
+    ready = []
+    for message in messages:
+        try:
+            learn_own_address(delivery.channel, message.own_address)
+            ready.append(_with_files_stored(Incoming(delivery.channel, message, delivery=delivery)))
+        except Exception as error:
+            outcome.error = _report(delivery, error)
+    for incoming, result in zip(ready, ingest_messages(ready), strict=True):
+        if isinstance(result, EchoMustWait):
+            outcome.must_wait = True
+        elif isinstance(result, Exception):
+            outcome.error = _report(delivery, result)
+        else:
+            outcome.any_processed = True
+            if result.erased:
+                outcome.erased_ids.add(incoming.message.external_id)
+
+
+def _process_other_event(delivery: Delivery, event: Event, outcome: _Outcome) -> None:
     channel = delivery.channel
-    if isinstance(event, ConnectionChange):
-        if not delivery.attempts:  # Replayed, it would be old news.
+    # On a later attempt, what the delivery says about the channel's health would be out of date.
+    is_first_attempt = not delivery.attempts
+    try:
+        if isinstance(event, ConnectionChange) and is_first_attempt:
             health.set_problem(channel, receiving=event.problem, sending=None if event.problem else "")
-    elif isinstance(event, Aliases):
-        link_aliases(channel, event.identifiers)
-    elif isinstance(event, MessageUpdate):
-        if event.breaks_channel and not delivery.attempts:
-            health.set_problem(channel, sending=event.text)
-        return set() if receive_update(channel, event) else {event.external_id}
+        elif isinstance(event, Aliases):
+            link_aliases(channel, event.identifiers)
+        elif isinstance(event, MessageUpdate):
+            if event.breaks_channel and is_first_attempt:
+                health.set_problem(channel, sending=event.text)
+            if not receive_update(channel, event):
+                outcome.erased_ids.add(event.external_id)
+    except Exception as error:
+        outcome.error = _report(delivery, error)
     else:
-        learn_own_address(channel, event.own_address)
-        return (
-            {event.external_id}
-            if ingest_message(channel, _with_files_stored(channel, event), delivery=delivery).erased
-            else set()
-        )
-    return set()
+        outcome.any_processed = True
 
 
-def _with_files_stored(channel: Channel, message: CanonicalMessage) -> CanonicalMessage:
-    """Files that came inside the payload are written before any lock is held, and not again for a repeat."""
-    at_hand = [media for media in message.media if media.content]
-    if not at_hand:
-        return message
+def _with_files_stored(incoming: Incoming) -> Incoming:
+    """Writes the files that came inside the payload, before any lock is held. A repeat does not write them again."""
+    channel, message = incoming.channel, incoming.message
+    included = [media for media in message.media if media.content]
+    if not included:
+        return incoming
     with transaction.atomic():
         state = lock_key(channel, message.key)
-        if state.item_id or state.is_erased or is_erased_history(channel, message, by_provider=True):
-            return replace(message, media=())
-    parts = [
-        store_upload(
-            channel.organization, ContentFile(media.content, "file"), media.media_type, name=media.filename
+        is_erased = state.is_erased or (
+            incoming.may_predate_an_erasure
+            and erased_since(channel.organization_id, incoming.identifiers, message.sent_at)
         )
-        | media.details
-        for media in at_hand
-    ]
-    return replace(
-        message, parts=(*message.parts, *parts), media=tuple(x for x in message.media if not x.content)
-    )
+    if state.item_id or is_erased:
+        return replace(incoming, message=replace(message, media=()))
+    parts = list(message.parts)
+    for media in included:
+        content = ContentFile(media.content, "file")
+        parts.append(
+            store_upload(channel.organization, content, media.media_type, name=media.filename) | media.details
+        )
+    to_download = tuple(media for media in message.media if not media.content)
+    return replace(incoming, message=replace(message, parts=tuple(parts), media=to_download))
 
 
 def _report(delivery: Delivery, error: Exception) -> str:
     logger.error("Delivery %s failed", delivery.pk, exc_info=error)
-    # Later lines of a database error quote the row.
+    # Only the first line is kept, because later lines of a database error quote the row.
     return clean_text(f"{type(error).__name__}: {error}".splitlines()[0][:500])

@@ -1,35 +1,46 @@
-"""Storing a message once, in its contact's thread."""
+"""Storing messages, each of them once, in their contacts' conversations.
 
+Ingest works on a list, and one message is a list of one. A message is *plain* if it is a repeat, or if its contact is
+known and it tells nothing new about them. Plain messages that follow each other share one transaction and the same
+few statements. Any other message gets a transaction of its own, and goes through the whole resolver.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.utils import timezone
+from django.db import InterfaceError, OperationalError
 
 from accounts.callers import Actor
 from channels_app.adapters.base import Receipt
-from channels_app.canonical import AuthorType, CanonicalMessage, Direction
-from channels_app.models import Channel, Delivery
-from conversations import signals
-from conversations.contacts.identify import identification_items, identify
-from conversations.contacts.tombstones import is_erased_history
+from channels_app.models import Channel
+from conversations.contacts.identify import identification_items, identify, identify_known
+from conversations.contacts.tombstones import ErasureTimes
+from conversations.inbound.incoming import Incoming, build_item
+from conversations.inbound.media import queue_downloads
 from conversations.inbound.orphans import adopt_orphan
 from conversations.models import Conversation
 from conversations.outbound.echoes import find_echoed_reply
 from conversations.outbound.receipts import record_sent
-from conversations.thread.locks import lock_or_create_conversation
-from conversations.thread.provider_ids import KeyState, apply_held_updates, lock_key, record_origin
-from conversations.thread.state import on_message
-from core import limits
-from core.db.transactions import StartOver, restartable
+from conversations.thread.edit import add_orphan, edit_all_locked, edit_item, edit_locked
+from conversations.thread.locks import lock_or_create_conversation, lock_or_create_conversations
+from conversations.thread.provider_ids import KeyState, apply_held_updates, look_up_keys, new_origin
+from conversations.thread.state import receive_message
+from core.db.locks import take_locks
+from core.db.rows import insert_rows
+from core.db.transactions import restartable
 from core.jobs.queueing import enqueue
-from core.live import hints
-from crm.fields import tidy_name
 from crm.history import Cause
-from crm.identifiers import IdentifierType, normalise_all
+from crm.leads import identifier_lock_numbers
+from crm.resolution import Resolution
 from timeline import files
-from timeline.models import Attachment, Item
+from timeline.models import Attachment, Item, Origin
 
-# Leaves room for the edits and reactions that may follow.
-_PARTS_FROM_PROVIDER = limits.PARTS_PER_ITEM - 20
+# A message takes one advisory lock, and one for each identifier. With its default settings PostgreSQL has room for
+# 6,400 among all its connections. A short transaction also keeps live messages from waiting behind a history sync.
+_LOCKS_PER_TRANSACTION = 250
+# After a message that was not plain, the next transaction looks only this far ahead, plus twice as far as the last
+# one got. So a list full of new contacts does not lock the same messages again and again.
+_SHORTEST_LOOK_AHEAD = 8
 
 
 @dataclass(frozen=True)
@@ -41,132 +52,189 @@ class Ingested:
     erased: bool = False
 
 
-@restartable
-def ingest_message(
-    channel: Channel,
-    message: CanonicalMessage,
-    *,
-    pipeline_id: str | None = None,
-    delivery: Delivery | None = None,
-    any_channel_of_agent: bool = False,
-) -> Ingested:
-    """Raises `EchoMustWait`, but only for a `delivery`, which can be taken up again."""
-    state = lock_key(channel, message.key, any_channel_of_agent=any_channel_of_agent)
-    if state.item_id:
-        places = Item.objects.filter(pk=state.item_id).values_list("conversation_id", "conversation__lead_id")
-        stored = places.first()
-        if stored is None:
-            raise StartOver  # It has just been erased.
-        if stored[0] or state.is_erased:
-            return Ingested(state.item_id, *stored, created=False, erased=state.is_erased)
-    elif state.is_erased or is_erased_history(channel, message, by_provider=delivery is not None):
-        return Ingested(None, None, None, created=False, erased=True)
+def ingest_one(incoming: Incoming) -> Ingested:
+    """Like `ingest_messages` for a list of one, but it raises the message's exception."""
+    return _ingest_from_start([incoming])[0]
 
+
+def ingest_messages(messages: Sequence[Incoming]) -> list[Ingested | Exception]:
+    """Stores messages of one organization in their order, and returns a result for each.
+
+    A message that fails gives its exception, and the others are still stored. For a message from a delivery, that
+    may be `EchoMustWait`. Only an outage of the database is raised.
+    """
+    results: list[Ingested | Exception] = []
+    look_ahead = len(messages)
+    while len(results) < len(messages):
+        group = _next_group(messages[len(results) : len(results) + look_ahead])
+        try:
+            stored = _ingest_from_start(group)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception as error:
+            if len(group) == 1:
+                results.append(error)
+            look_ahead = 1  # Taking the next message alone finds the one that fails.
+        else:
+            results += stored
+            look_ahead = _SHORTEST_LOOK_AHEAD + 2 * len(stored)
+    return results
+
+
+def _next_group(messages: Sequence[Incoming]) -> list[Incoming]:
+    """The messages at the start of the list that may share a transaction. There is always at least one."""
+    group: list[Incoming] = []
+    keys, locks = set(), 0
+    for incoming in messages:
+        locks += 1 + len(incoming.identifiers)
+        # A reply that was just sent may be an echo, and may pause the AI for the messages after it.
+        if incoming.is_live_reply or incoming.key.digest in keys or locks > _LOCKS_PER_TRANSACTION:
+            break
+        group.append(incoming)
+        keys.add(incoming.key.digest)
+    return group or [messages[0]]
+
+
+@restartable
+def _ingest_from_start(group: list[Incoming]) -> list[Ingested]:
+    """Stores the plain messages at the start of the group. If the first is not plain, stores only that one."""
+    organization = group[0].channel.organization
+    identifiers = [identifier for incoming in group for identifier in incoming.identifiers]
+    key_locks = sorted(incoming.key.lock_number for incoming in group)
+    take_locks(key_locks + identifier_lock_numbers(organization.pk, identifiers))
+
+    states = look_up_keys([incoming.key for incoming in group])
+    results = _find_repeats(group, states)
+    fresh = [index for index, result in enumerate(results) if result is None]
+    known = identify_known(
+        organization, [(group[i].identifiers, group[i].message.contact_name) for i in fresh]
+    )
+
+    plain: dict[int, tuple[Incoming, KeyState, Resolution]] = {}
+    end = len(group)
+    for index, resolution in zip(fresh, known, strict=True):
+        is_orphan = states[index].item_id is not None
+        if resolution is None or is_orphan or group[index].is_live_reply:
+            end = index
+            break
+        plain[index] = (group[index], states[index], resolution)
+    if end == 0:
+        return [_ingest_alone(group[0], states[0])]
+
+    stored = dict(zip(plain, _store(list(plain.values())), strict=True))
+    return [results[index] or stored[index] for index in range(end)]
+
+
+def _find_repeats(group: list[Incoming], states: list[KeyState]) -> list[Ingested | None]:
+    """The result for each message that is already in a conversation or was erased, and None for the others."""
+    old = [
+        each
+        for each, state in zip(group, states, strict=True)
+        if each.may_predate_an_erasure and not state.item_id
+    ]
+    erasures = ErasureTimes(group[0].channel.organization_id, [x for each in old for x in each.identifiers])
+    results: list[Ingested | None] = []
+    for incoming, state in zip(group, states, strict=True):
+        if state.conversation_id or state.is_erased:
+            results.append(
+                Ingested(
+                    state.item_id, state.conversation_id, state.lead_id, created=False, erased=state.is_erased
+                )
+            )
+        elif (
+            state.item_id is None
+            and incoming.may_predate_an_erasure
+            and erasures.erased_since(incoming.identifiers, incoming.message.sent_at)
+        ):
+            results.append(Ingested(None, None, None, created=False, erased=True))
+        else:
+            results.append(None)
+    return results
+
+
+def _ingest_alone(incoming: Incoming, state: KeyState) -> Ingested:
+    """The full path, for a message that may create, link or merge contacts, or may be an echo or an orphan."""
+    channel, message = incoming.channel, incoming.message
     evidence = {"provider": message.provider, "channelId": channel.pk, "externalId": message.external_id}
     resolution = identify(
         channel.organization,
         message.identifiers,
         Cause(Actor("channel", channel.pk), evidence),
         name=message.contact_name,
-        pipeline_id=pipeline_id,
+        pipeline_id=incoming.pipeline_id,
     )
-    conversation = lock_or_create_conversation(resolution.lead, channel.agent_id) if resolution else None
     if state.item_id:
+        # It is stored as an orphan, and this repeat may say whom it is from.
+        conversation = _lock_conversation_of(resolution, channel)
         if resolution and conversation:
             adopt_orphan(state.item_id, conversation, resolution.through, resolution.changes)
         return _result(state.item_id, conversation, created=False)
-
-    if delivery and message.direction == Direction.OUTBOUND and not message.imported:
-        reply = find_echoed_reply(channel, conversation, message, delivery.created_at)
-        if reply:
-            record_sent(reply, state, Receipt(message.external_id, message.sent_at, message.delivery_status))
+    if incoming.delivery and incoming.is_live_reply:
+        conversation = _lock_conversation_of(resolution, channel)
+        reply = find_echoed_reply(channel, conversation, message, incoming.delivery.created_at)
+        if reply and resolution and conversation:
+            with edit_locked(conversation) as edit, edit_item(reply.organization_id, reply.pk) as reply:
+                edit.add(*identification_items(resolution.changes, reply.position))
+                record_sent(
+                    reply, state, Receipt(message.external_id, message.sent_at, message.delivery_status)
+                )
             return _result(reply.pk, conversation, created=False)
+    if resolution is None:
+        return _store_orphan(incoming, state)
+    return _store([(incoming, state, resolution)])[0]
 
-    item, attachments = _build_item(channel, message, state, delivery)
-    if resolution and conversation:
-        item.through = resolution.through
-        _note_visitor(item, message, channel)
-        log = on_message(conversation, item, by_provider=delivery is not None)
-        log.commit(*identification_items(resolution.changes, item.position), item)
-    else:
-        item.save()
-        hints.send(channel.organization_id)
-    record_origin(item, state, payload=message.raw_payload, delivery_id=delivery.pk if delivery else None)
+
+def _store(messages: list[tuple[Incoming, KeyState, Resolution]]) -> list[Ingested]:
+    """Puts new messages in their contacts' conversations. The contacts are locked."""
+    conversations = lock_or_create_conversations(
+        [(resolution.lead, incoming.channel.agent_id) for incoming, _state, resolution in messages]
+    )
+    results, origins = [], []
+    with edit_all_locked(conversations) as edits:
+        for edit, (incoming, state, resolution) in zip(edits, messages, strict=True):
+            item, attachments = build_item(incoming, resolution.through)
+            apply_held_updates(item, state)
+            edit.add(*identification_items(resolution.changes, item.position), item)
+            receive_message(edit, item, by_provider=incoming.delivery is not None)
+            _queue_follow_ups(incoming, item, attachments)
+            origins.append(_origin_of(incoming, item, state))
+            results.append(_result(item.pk, edit.conversation, created=True))
+    insert_rows(origins)
+    return results
+
+
+def _store_orphan(incoming: Incoming, state: KeyState) -> Ingested:
+    item, attachments = build_item(incoming, None)
+    apply_held_updates(item, state)
+    add_orphan(item)
+    _queue_follow_ups(incoming, item, attachments)
+    insert_rows([_origin_of(incoming, item, state)])
+    return _result(item.pk, None, created=True)
+
+
+def _queue_follow_ups(incoming: Incoming, item: Item, attachments: list[Attachment]) -> None:
     files.save_attachments(item, attachments)
-    for attachment in attachments:
-        if not attachment.file:
-            ids = {"organization_id": channel.organization_id, "attachment_id": attachment.pk}
-            enqueue(
-                "fetch_media",
-                waits_on=f"files of {channel.pk}",
-                priority=-2 if message.imported else -1,
-                **ids,
-            )
-    if message.acknowledgement:
+    queue_downloads(item, attachments)
+    if incoming.message.acknowledgement:
         enqueue(
             "acknowledge",
-            waits_on=channel.pk,
-            organization_id=channel.organization_id,
-            channel_id=channel.pk,
-            token=message.acknowledgement,
+            waits_on=incoming.channel.pk,
+            organization_id=item.organization_id,
+            channel_id=incoming.channel.pk,
+            token=incoming.message.acknowledgement,
         )
-    if conversation:
-        signals.message_created.send(None, item=item)
-    return _result(item.pk, conversation, created=True)
+
+
+def _origin_of(incoming: Incoming, item: Item, state: KeyState) -> Origin:
+    delivery_id = incoming.delivery.pk if incoming.delivery else None
+    return new_origin(item, state, payload=incoming.message.raw_payload, delivery_id=delivery_id)
+
+
+def _lock_conversation_of(resolution: Resolution | None, channel: Channel) -> Conversation | None:
+    return lock_or_create_conversation(resolution.lead, channel.agent_id) if resolution else None
 
 
 def _result(item_id: str, conversation: Conversation | None, *, created: bool) -> Ingested:
     if conversation is None:
         return Ingested(item_id, None, None, created)
     return Ingested(item_id, conversation.pk, conversation.lead_id, created)
-
-
-def _note_visitor(item: Item, message: CanonicalMessage, channel: Channel) -> None:
-    """Keeps what a visitor said of themselves apart from the lead, which a merge may fill with another's details."""
-    if item.identifier_type == IdentifierType.VISITOR and item.direction == Direction.INBOUND:
-        identifiers = normalise_all(message.identifiers, channel.organization.region)
-        visitor = {
-            "name": tidy_name(message.contact_name),
-            "identifiers": [each.as_json() for each in identifiers if each.claimed],
-            "signed": any(not each.claimed and each.type != IdentifierType.VISITOR for each in identifiers),
-        }
-        item.parts = [{"type": "metadata", "source": "widget", "visitor": visitor}, *item.parts]
-
-
-def _build_item(
-    channel: Channel, message: CanonicalMessage, state: KeyState, delivery: Delivery | None
-) -> tuple[Item, list[Attachment]]:
-    # The API refuses what is over a limit. A provider's message is cut instead, and whole in its delivery.
-    given = message.parts[:_PARTS_FROM_PROVIDER] if delivery else message.parts
-    parts, attachments = files.adopt_uploads(channel.organization, given)
-    for media in message.media:
-        part, attachment = files.expect_media(channel.organization, media)
-        parts.append(part)
-        attachments.append(attachment)
-    if len(message.text) > limits.TEXT_CHARACTERS or len(given) < len(message.parts):
-        parts.append({"type": "metadata", "source": message.provider.lower(), "truncated": True})
-    if message.automatic:
-        parts.append({"type": "metadata", "source": message.provider.lower(), "autoReply": True})
-    now = timezone.now()
-    inbound = message.direction == Direction.INBOUND
-    item = Item(
-        organization_id=channel.organization_id,
-        created_at=now,
-        provider=message.provider,
-        channel=channel,
-        external_id=message.external_id,
-        direction=message.direction,
-        author_type=message.author_type,
-        agent_id=channel.agent_id if message.author_type == AuthorType.AGENT else None,
-        content_type=message.content_type,
-        text=message.text[: limits.TEXT_CHARACTERS],
-        parts=parts,
-        sent_at=message.sent_at,
-        read_at=now if inbound and message.imported else None,
-        imported=message.imported,
-        delivery_status="" if inbound else message.delivery_status,
-    )
-    item.place()
-    apply_held_updates(item, state)
-    item.index_words()
-    return item, attachments

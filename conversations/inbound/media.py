@@ -1,23 +1,38 @@
 """Fetching a message's file from its provider into storage."""
 
+from contextlib import suppress
+
 from django.core.files.base import ContentFile
 from django.utils.translation import gettext_lazy as _
 
 from channels_app.adapters.base import FileGone, ProviderError
 from channels_app.adapters.registry import adapter_for
-from conversations.thread.edit import save_change
-from conversations.thread.locks import Erased, lock_item
+from conversations.thread.edit import edit_item
+from conversations.thread.locks import Erased
 from core import limits
 from core.db.transactions import restartable
-from core.jobs.queueing import TryLater, backoff
+from core.jobs.queueing import TryLater, backoff, enqueue
 from core.storage import delete_stored
 from timeline import files
-from timeline.models import Attachment
+from timeline.models import Attachment, Item
 from timeline.parts import FILE_TYPES
 
 # About an hour in all.
 MOST_ATTEMPTS = 15
 _TOO_LARGE = _("The file is over the limit of 50 MB.")
+
+
+def queue_downloads(item: Item, attachments: list[Attachment]) -> None:
+    """Files of old history wait for those of live messages."""
+    for attachment in attachments:
+        if not attachment.file:
+            enqueue(
+                "fetch_media",
+                waits_on=f"files of {item.channel_id}",
+                priority=-2 if item.imported else -1,
+                organization_id=item.organization_id,
+                attachment_id=attachment.pk,
+            )
 
 
 def fetch_media(attachment_id: str, attempt: int) -> None:
@@ -50,15 +65,17 @@ def fetch_media(attachment_id: str, attempt: int) -> None:
 
 @restartable
 def _finish(attachment: Attachment, problem: str, *, final: bool = True) -> None:
-    """Saves the attachment, and tells its part how the fetch went."""
-    try:
-        item = lock_item(attachment.item_id or "")
-    except Erased:
-        item = None
-    if item is None or item.redacted:
-        delete_stored([attachment.file.name or ""])
-        return
-    attachment.save()
+    """Saves the attachment, and notes in its part how the download went."""
+    with suppress(Erased), edit_item(attachment.organization_id, attachment.item_id or "") as item:
+        if not item.redacted:
+            attachment.save()
+            _update_part(item, attachment, problem, final=final)
+            return
+    # The message was erased or redacted during the download.
+    delete_stored([attachment.file.name or ""])
+
+
+def _update_part(item: Item, attachment: Attachment, problem: str, *, final: bool) -> None:
     for part in item.parts:
         if part["type"] in FILE_TYPES and part["url"] == attachment.url:
             part.pop("state", None)
@@ -66,4 +83,3 @@ def _finish(attachment: Attachment, problem: str, *, final: bool = True) -> None
             part.update(files.file_part(attachment))
             if problem:
                 part.update(state="failed" if final else "pending", error=problem)
-    save_change(item)

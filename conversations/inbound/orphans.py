@@ -1,10 +1,10 @@
-"""Messages that came with no usable identifier, and binding them to a thread later."""
+"""An orphan is a message that came with no usable identifier. It is in no conversation until it is adopted."""
 
-from conversations import signals
 from conversations.contacts.identify import identification_items
 from conversations.models import Conversation
-from conversations.thread.edit import enter
-from conversations.thread.state import on_message
+from conversations.thread.edit import edit_locked
+from conversations.thread.locks import lock_item
+from conversations.thread.state import receive_message
 from core.db.transactions import StartOver
 from crm.identifiers import Identifier
 from crm.models import LeadHistory
@@ -14,25 +14,15 @@ from timeline.models import Item
 def adopt_orphan(
     item_id: str, conversation: Conversation, through: Identifier | None, changes: list[LeadHistory]
 ) -> Item:
-    item = Item.objects.defer("search").select_for_update(no_key=True).get(pk=item_id)
+    """The conversation is locked. `changes` are what the resolver did to its lead on the way."""
+    item = lock_item(conversation.organization_id, item_id)
     if item.conversation_id:
-        raise StartOver
-    if through:
-        item.through = through
-    log = on_message(conversation, item, by_provider=False)
-    enter(conversation, item)
-    item.save(
-        update_fields=[
-            "conversation",
-            "arrival",
-            "identifier_type",
-            "identifier_value",
-            "address",
-            "read_at",
-            "parts",
-        ]
-    )
-    conversation.save()
-    log.commit(*identification_items(changes, item.position))
-    signals.message_created.send(None, item=item)
+        raise StartOver  # Somebody else adopted it first.
+    with edit_locked(conversation) as edit:
+        edit.watch(item)
+        if through:
+            item.through = through
+        edit.adopt(item)
+        edit.add(*identification_items(changes, item.position))
+        receive_message(edit, item, by_provider=False)
     return item

@@ -1,20 +1,18 @@
 """Statuses, edits, deletions and reactions, which may come before their message does."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import timedelta
 
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from channels_app.adapters.base import Receipt
-from channels_app.canonical import DeliveryStatus, MessageUpdate, UpdateKind
+from channels_app.canonical import DeliveryStatus, MessageUpdate
 from channels_app.models import Channel
-from conversations import signals
 from conversations.models import HeldUpdate
 from conversations.outbound.receipts import record_sent
-from conversations.thread.edit import save_change
-from conversations.thread.locks import lock_item
-from conversations.thread.provider_ids import lock_key
+from conversations.thread.edit import edit_item
+from conversations.thread.provider_ids import KeyState, lock_key
 from core.db.transactions import restartable
 from core.ids import looks_like_id
 from timeline.models import Item
@@ -30,30 +28,31 @@ def receive_update(channel: Channel, update: MessageUpdate) -> bool:
     state = lock_key(channel, update.external_id)
     if state.is_erased:
         return False
-    if state.item_id is None and (reply := _reply_in_doubt(channel, update.reference)):
-        record_sent(reply, state, Receipt(update.external_id))
-        state = replace(state, item_id=reply.pk)
-    if state.item_id is None:
+    item_id = state.item_id or _confirm_doubtful_reply(channel, update, state)
+    if item_id:
+        with edit_item(channel.organization_id, item_id) as item:
+            apply_update(item, update)
+    else:
         fields = asdict(update)
         at = fields.pop("at")
         HeldUpdate.objects.get_or_create(
             organization_id=channel.organization_id, channel=channel, key=state.key, fields=fields, at=at
         )
-        return True
-    item = lock_item(state.item_id)
-    if apply_update(item, update):
-        save_change(item)
-        if update.kind == UpdateKind.EDIT and item.conversation:
-            signals.message_edited.send(None, item=item)
     return True
 
 
-def _reply_in_doubt(channel: Channel, reference: str) -> Item | None:
-    """The provider names a reply of ours whose send got no answer, so it went out after all."""
-    if not looks_like_id(reference) or not Item.objects.filter(pk=reference, channel=channel).exists():
+def _confirm_doubtful_reply(channel: Channel, update: MessageUpdate, state: KeyState) -> str | None:
+    """If the update names a reply whose sending got no answer, that reply went out after all. Returns its id."""
+    if (
+        not looks_like_id(update.reference)
+        or not Item.objects.filter(pk=update.reference, channel=channel).exists()
+    ):
         return None
-    reply = lock_item(reference)
-    return reply if reply.delivery_status in (DeliveryStatus.SENDING, DeliveryStatus.UNKNOWN) else None
+    with edit_item(channel.organization_id, update.reference) as reply:
+        if reply.delivery_status not in (DeliveryStatus.SENDING, DeliveryStatus.UNKNOWN):
+            return None
+        record_sent(reply, state, Receipt(update.external_id))
+    return reply.pk
 
 
 def drop_stale_updates() -> None:

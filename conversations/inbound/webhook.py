@@ -1,4 +1,4 @@
-"""A provider's webhook: verify, commit the delivery, process it, and answer 2xx whatever processing did."""
+"""A provider's webhook: verify it, store it, and answer 2xx once it is stored, even if it could not be processed."""
 
 import logging
 
@@ -6,35 +6,28 @@ from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
-from django_scopes import scope, scopes_disabled
+from django_scopes import scope
 
 from accounts.locales import in_team_language
 from channels_app.adapters.base import Adapter
 from channels_app.adapters.registry import adapter_for
-from channels_app.journal import record_delivery
+from channels_app.journal import new_delivery
+from channels_app.lookup import find_channel
 from channels_app.models import Channel
-from conversations.inbound.deliveries import process_delivery
+from conversations.inbound.deliveries import receive_delivery
 from core import limits
 from core.errors import Forbidden, NotFound, Unauthorized, Unavailable
 from core.http.bodies import admit_body, takes_large_body
 
 logger = logging.getLogger(__name__)
 
-# A longer batch, such as a history sync, would outlast the provider's patience.
-_EVENTS_PER_REQUEST = 50
-
 
 @takes_large_body
 @csrf_exempt
 @require_http_methods(["GET", "POST"])
 def receive_webhook(request: HttpRequest, provider: str, channel_id: str) -> HttpResponse:
-    with scopes_disabled():  # The channel, once verified, is what names the tenant.
-        channel = (
-            Channel.objects.select_related("organization")
-            .filter(pk=channel_id, provider=provider.upper())
-            .first()
-        )
-    adapter = adapter_for(channel) if channel else None
+    channel = find_channel(channel_id)
+    adapter = adapter_for(channel) if channel and channel.provider == provider.upper() else None
     if channel is None or adapter is None:
         raise NotFound("No such channel.")
     config = channel.config
@@ -54,18 +47,13 @@ def receive_webhook(request: HttpRequest, provider: str, channel_id: str) -> Htt
     body = adapter.storable(config, request)
     with scope(organization=channel.organization_id), in_team_language(channel.organization):
         channels = [channel, *_siblings(channel, adapter, request)] if adapter.shares_webhooks else [channel]
+        deliveries = [new_delivery(each, body, request.headers.get("Content-Type", "")) for each in channels]
         try:
-            deliveries = [
-                record_delivery(each, body, request.headers.get("Content-Type", "")) for each in channels
-            ]
+            for delivery in deliveries:
+                receive_delivery(delivery)
         except DatabaseError:
             logger.exception("A delivery for %s could not be stored", channel.pk)
             raise Unavailable("The delivery could not be stored. Send it again.") from None
-        for delivery in deliveries:
-            try:
-                process_delivery(delivery, most_events=_EVENTS_PER_REQUEST)
-            except Exception:
-                logger.exception("Delivery %s is left to the worker", delivery.pk)
     return adapter.answer(deliveries[0].pk)
 
 

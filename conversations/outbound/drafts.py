@@ -1,15 +1,19 @@
 """A reply before it is stored: where it goes, and whether that channel can take it."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field, replace
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
 from channels_app.models import Channel
+from conversations.access import visible_messages
 from conversations.models import Conversation
 from conversations.outbound.provider_message import text_to_send
 from conversations.outbound.reply_targets import ReplyTarget, target_on
 from core.errors import Conflict, Invalid
+from core.hashing import digest
 from crm.identifiers import Identifier
 from timeline.models import Attachment, Item, Message, Visibility
 from timeline.parts import FILE_TYPES, Part
@@ -34,6 +38,14 @@ class Draft:
     cc: list[str] = field(default_factory=list)
     forward_to: str = ""
 
+    def fingerprint(self) -> UUID:
+        """Tells whether a repeated Idempotency-Key asks for the same message.
+
+        Fingerprints are stored, so a field that is added later must be left out of it while it has its default.
+        """
+        fields = json.dumps(asdict(replace(self, to=None)), sort_keys=True)
+        return digest(fields, self.to.key if self.to else "")
+
 
 def choose_target(caller: Caller, conversation: Conversation, draft: Draft) -> ReplyTarget:
     channel, to = None, draft.to
@@ -57,18 +69,18 @@ def choose_target(caller: Caller, conversation: Conversation, draft: Draft) -> R
     return target_on(conversation, channel, to)
 
 
-def check_fits(route: ReplyTarget, item: Item, attachments: list[Attachment]) -> None:
-    limits, is_template = route.capabilities, any(part["type"] == "template" for part in item.parts)
+def check_fits(target: ReplyTarget, item: Item, attachments: list[Attachment]) -> None:
+    limits, is_template = target.capabilities, any(part["type"] == "template" for part in item.parts)
     if is_template and (attachments or not limits.has_window):
         raise Invalid(_("A template goes alone, and only by WhatsApp Cloud or Twilio."), field="template")
-    if route.needs_template and not is_template:
+    if target.needs_template and not is_template:
         raise Conflict(
             _("The 24-hour window is closed. Send a template instead."),
             field="template",
             code="window_closed",
         )
     most = (limits.caption_characters if attachments else None) or limits.text_characters
-    if len(text_to_send(route.channel, item)) > most:
+    if len(text_to_send(target.channel, item)) > most:
         raise Invalid(_("This channel takes at most %(n)d characters.") % {"n": most}, field="text")
     if sum(part["type"] in FILE_TYPES for part in item.parts) > len(attachments):
         raise Invalid(_("To send a file, upload it with POST /api/files and use that part."), field="parts")
@@ -94,9 +106,9 @@ def complete_quote(caller: Caller, conversation: Conversation, reply: Item, part
 
 
 def message_in(caller: Caller, conversation: Conversation, message_id: str, field: str) -> Message:
-    message = access(
-        Message.objects.filter(visibility=Visibility.PUBLIC), caller.organization, message_id, field=field
-    )
+    """A public message of the conversation, which a draft answers or quotes."""
+    public = visible_messages(caller).filter(visibility=Visibility.PUBLIC)
+    message = access(public, caller.organization, message_id, field=field)
     if message.conversation_id != conversation.pk:
         raise Conflict(_("That message is not in this conversation."), field=field, code="not_in_thread")
     return message

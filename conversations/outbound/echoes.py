@@ -8,7 +8,6 @@ from channels_app.canonical import CanonicalMessage, ContentType, DeliveryStatus
 from channels_app.models import Channel
 from conversations.models import Conversation, Outgoing
 from conversations.outbound.provider_message import text_to_send
-from conversations.thread.locks import lock_item
 from timeline.models import Item
 
 # How long after a reply was written an echo is still taken for its own.
@@ -45,5 +44,5 @@ def find_echoed_reply(
     for reply in unsettled.select_related("user").order_by("id"):
         is_same_kind = (reply.content_type == ContentType.TEXT) == (echo.content_type == ContentType.TEXT)
         if is_same_kind and text_to_send(channel, reply) == echo.text:
-            return lock_item(reply.pk)
+            return reply
     return None

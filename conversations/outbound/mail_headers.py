@@ -5,6 +5,7 @@ from email.utils import format_datetime
 
 from django.utils.translation import gettext as _
 
+from accounts.callers import Caller
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Direction
 from conversations.models import Conversation
@@ -20,8 +21,9 @@ _MESSAGE_ID = re.compile(r"[!-;=?-~]{1,900}")
 
 
 def mail_parts(
+    caller: Caller,
     conversation: Conversation,
-    route: ReplyTarget,
+    target: ReplyTarget,
     answered: Item | None,
     subject: str,
     cc: list[str],
@@ -45,12 +47,12 @@ def mail_parts(
             if own_file_id(part) and "state" not in part
         ]
         return [facts | forward, *files]
-    parent = answered or (None if subject else _last_mail(conversation, route))
+    parent = answered or (None if subject else _last_mail(caller, conversation, target))
     if parent is None:
         return [facts | {"subject": subject or conversation.organization.name}]
     references = [
         each
-        for each in [*(parent.fact("references") or []), _message_id(parent, route)]
+        for each in [*(parent.fact("references") or []), _message_id(parent, target)]
         if _MESSAGE_ID.fullmatch(each)
     ]
     subject = (
@@ -59,9 +61,9 @@ def mail_parts(
     return [facts | {"subject": subject, "references": references[:1] + references[1:][-20:]}]
 
 
-def _last_mail(conversation: Conversation, route: ReplyTarget) -> Item | None:
-    mails = public_messages(conversation).filter(
-        came_through([route.to]), channel=route.channel, deleted_at=None
+def _last_mail(caller: Caller, conversation: Conversation, target: ReplyTarget) -> Item | None:
+    mails = public_messages(caller, conversation).filter(
+        came_through([target.to]), channel=target.channel, deleted_at=None
     )
     mails = mails.filter(parts__contains=[{"type": "metadata", "source": "email"}])
     for aside in ("isForward", "autoReply"):
@@ -69,9 +71,9 @@ def _last_mail(conversation: Conversation, route: ReplyTarget) -> Item | None:
     return mails.order_by(*THREAD_ORDER).last()
 
 
-def _message_id(mail: Item, route: ReplyTarget) -> str:
+def _message_id(mail: Item, target: ReplyTarget) -> str:
     if mail.direction == Direction.OUTBOUND and not mail.external_id:  # It is still in the outbox.
-        channel = route.channel
+        channel = target.channel
         return ADAPTERS[channel.provider].planned_external_id(mail.pk, channel.pk, channel.address)
     return mail.fact("messageId") or (mail.external_id if "@" in mail.external_id else "")
 

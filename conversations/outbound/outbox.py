@@ -10,23 +10,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from channels_app import health
-from channels_app.adapters.base import (
-    ChannelBroken,
-    NotNow,
-    OutcomeUnknown,
-    Receipt,
-    Rejected,
-)
+from channels_app.adapters.base import ChannelBroken, NotNow, OutcomeUnknown, Receipt, Rejected
 from channels_app.adapters.registry import capabilities_of, sender_for
 from channels_app.canonical import DeliveryStatus
 from channels_app.models import Channel
-from conversations import signals
 from conversations.contacts.identify import link_aliases
 from conversations.models import Outgoing
 from conversations.outbound.provider_message import prepare_message
 from conversations.outbound.receipts import record_sent
-from conversations.thread.edit import save_change
-from conversations.thread.locks import lock_item
+from conversations.thread.edit import edit_item
 from conversations.thread.provider_ids import lock_key
 from core.db.transactions import restartable
 from core.errors import Refusal
@@ -56,18 +48,13 @@ def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
 
 def send_reply(outgoing_id: int) -> None:
     """Raises `TryLater` to keep its place at the head of its conversation's queue."""
-    if (
-        waiting := Outgoing.objects.filter(pk=outgoing_id, item__delivery_status=DeliveryStatus.PENDING)
-        .exclude(item__translate_to="")
-        .select_related("item")
-        .first()
-    ):
-        try:
-            signals.translation_due.send(None, item=waiting.item)
-        except Refusal as refusal:
-            _record_trouble(waiting, DeliveryStatus.FAILED, refusal.message, expected=DeliveryStatus.PENDING)
-            return
-    entry = _begin(outgoing_id)
+    entry = Outgoing.objects.filter(pk=outgoing_id).select_related("item").first()
+    if entry is None:
+        return
+    if awaits_translation(entry.item):
+        _queue_translation(entry)
+        raise TryLater(0)
+    entry = _begin(entry)
     if entry is None or entry.item.channel is None:
         return
     channel = entry.item.channel
@@ -96,33 +83,57 @@ def send_reply(outgoing_id: int) -> None:
             link_aliases(channel, (to, *receipt.aliases))
 
 
+def awaits_translation(reply: Item) -> bool:
+    return (
+        bool(reply.translate_to) and reply.delivery_status == DeliveryStatus.PENDING and not reply.deleted_at
+    )
+
+
+def fail_unsent(entry: Outgoing, reason: str) -> None:
+    """For a reply that cannot even be handed to its provider."""
+    _record_trouble(entry, DeliveryStatus.FAILED, reason, expected=DeliveryStatus.PENDING)
+
+
 def doubt_queued_replies() -> None:
     """After a restore. They may have gone out since the backup, so their jobs will take them for interrupted."""
     Item.objects.filter(pk__in=Outgoing.objects.values("item")).update(delivery_status=DeliveryStatus.SENDING)
 
 
+def _queue_translation(entry: Outgoing) -> None:
+    """The job has the conversation's lock and a higher priority, so it runs before this reply's job runs again.
+
+    A job of its own means that a slow model takes none of the channel's share of the worker.
+    """
+    enqueue(
+        "translate_reply",
+        waits_on="model",
+        lock=entry.item.conversation_id,
+        priority=1,
+        organization_id=entry.organization_id,
+        outgoing_id=entry.pk,
+    )
+
+
 @restartable
-def _begin(outgoing_id: int) -> Outgoing | None:
-    entries = Outgoing.objects.filter(pk=outgoing_id)
-    item_id = entries.values_list("item_id", flat=True).first()
-    item = lock_item(item_id) if item_id else None
-    entry = entries.first()  # An echo may have settled it while we waited for the lock.
-    if item is None or entry is None:
-        return None
-    entry.item = item
-    if item.delivery_status == DeliveryStatus.SENDING:
-        _record_trouble(
-            entry, DeliveryStatus.UNKNOWN, _("The sending was interrupted before it was confirmed.")
-        )
-        return None
-    # Job locks keep the order, except among replies that a merge brought together.
-    if Outgoing.objects.filter(item__conversation=item.conversation_id, pk__lt=entry.pk).exists():
-        raise TryLater(1)
-    entry.attempts, entry.started_at = entry.attempts + 1, timezone.now()
-    entry.save()
-    item.delivery_status = DeliveryStatus.SENDING
-    save_change(item)
-    return entry
+def _begin(entry: Outgoing) -> Outgoing | None:
+    """Marks the reply as being sent. Returns None if it must not be sent."""
+    with edit_item(entry.organization_id, entry.item_id) as item:
+        locked = Outgoing.objects.filter(pk=entry.pk).first()
+        if locked is None:
+            return None  # Its echo came while we waited for the lock.
+        locked.item = item
+        if item.delivery_status == DeliveryStatus.SENDING:
+            _record_trouble(
+                locked, DeliveryStatus.UNKNOWN, _("The sending was interrupted before it was confirmed.")
+            )
+            return None
+        # Job locks keep the order, except among replies that a merge brought together.
+        if Outgoing.objects.filter(item__conversation=item.conversation_id, pk__lt=locked.pk).exists():
+            raise TryLater(1)
+        locked.attempts, locked.started_at = locked.attempts + 1, timezone.now()
+        locked.save()
+        item.delivery_status = DeliveryStatus.SENDING
+    return locked
 
 
 def _call_provider(channel: Channel, item: Item) -> Receipt:
@@ -145,20 +156,20 @@ def _call_provider(channel: Channel, item: Item) -> Receipt:
 @restartable
 def _record_receipt(channel: Channel, item_id: str, receipt: Receipt) -> None:
     state = lock_key(channel, receipt.external_id)
-    record_sent(lock_item(item_id), state, receipt)
+    with edit_item(channel.organization_id, item_id) as reply:
+        record_sent(reply, state, receipt)
 
 
 @restartable
 def _record_trouble(
     entry: Outgoing, status: DeliveryStatus, reason: str, *, expected: str = DeliveryStatus.SENDING
 ) -> None:
-    item = lock_item(entry.item_id)
-    entries = Outgoing.objects.filter(pk=entry.pk)
-    if item.delivery_status != expected or not entries.exists():
-        return
-    if status != DeliveryStatus.PENDING:
-        entries.delete()
-    if status == DeliveryStatus.FAILED and entry.follows_unknown:
-        status = DeliveryStatus.UNKNOWN  # This attempt failed, but the earlier one is still in doubt.
-    item.delivery_status, item.failure_reason = status, clean_text(reason)
-    save_change(item)
+    with edit_item(entry.organization_id, entry.item_id) as item:
+        entries = Outgoing.objects.filter(pk=entry.pk)
+        if item.delivery_status != expected or not entries.exists():
+            return
+        if status != DeliveryStatus.PENDING:
+            entries.delete()
+        if status == DeliveryStatus.FAILED and entry.follows_unknown:
+            status = DeliveryStatus.UNKNOWN  # This attempt failed, but the earlier one is still in doubt.
+        item.delivery_status, item.failure_reason = status, clean_text(reason)

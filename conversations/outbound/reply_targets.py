@@ -16,11 +16,7 @@ from channels_app.adapters.registry import capabilities_of
 from channels_app.models import Channel
 from channels_app.transports import transport_of, without_transport
 from conversations.models import Conversation
-from conversations.thread.used_addresses import (
-    KEPT_ADDRESSES,
-    address_of,
-    route_key,
-)
+from conversations.thread.used_addresses import KEPT_ADDRESSES, address_of, route_key
 from core.errors import Conflict
 from crm.identifiers import Identifier, format_identifier
 

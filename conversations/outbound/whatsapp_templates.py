@@ -26,9 +26,7 @@ def with_template(
 ) -> Draft:
     """Asks the provider for the template's words, so call it before any lock is held."""
     if conversation_id:
-        channel = choose_target(
-            caller, access_conversation(caller.organization, conversation_id), draft
-        ).channel
+        channel = choose_target(caller, access_conversation(caller, conversation_id), draft).channel
     else:
         channel = access(
             Channel.objects.all(), caller.organization, draft.channel_id or "", field="channelId"
@@ -51,7 +49,8 @@ def with_template(
     else:
         text = draft.text or " · ".join([name, *parameters])
         body = {"type": "body", "parameters": [{"type": "text", "text": each} for each in parameters]}
-        components = [body] * bool(parameters) if components is None else components
+        if components is None:
+            components = [body] if parameters else []
     part = {
         "type": "template",
         "name": name,

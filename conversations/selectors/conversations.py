@@ -1,5 +1,6 @@
 """The list of conversations, for the API and the inbox alike."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import django_filters
@@ -13,8 +14,9 @@ from django.utils.translation import gettext_lazy
 from drf_spectacular.utils import extend_schema_field
 
 from accounts.callers import Caller, access_member
-from accounts.models import Agent, Organization, User
+from accounts.models import Agent, User
 from channels_app.canonical import Provider
+from conversations.access import visible_conversations, visible_items
 from conversations.models import WITH_AI, Conversation, Priority, State
 from conversations.selectors.search import Hits, search_threads
 from conversations.thread.tags import known_tags, tagged
@@ -80,8 +82,8 @@ class ConversationFilter(django_filters.FilterSet):
     limit = WholeNumberFilter(method="leave_to_page", min_value=1, max_value=limits.PAGE_ROWS)
 
     def __init__(self, data: QueryDict, caller: Caller) -> None:
-        super().__init__(data, live_conversations(caller.organization))
-        self.organization, self.user = caller.organization, caller.user
+        super().__init__(data, visible_conversations(caller))
+        self.caller, self.organization, self.user = caller, caller.organization, caller.user
         self.hits: Hits = {}
 
     def member(self, name: str, given: str) -> User:
@@ -113,7 +115,7 @@ class ConversationFilter(django_filters.FilterSet):
         return rows.filter(agent__in=wanted)
 
     def filter_status(self, rows: QuerySet[Conversation], name: str, status: str) -> QuerySet[Conversation]:
-        return rows.filter(Exists(_unread_items())) if status == "unread" else rows
+        return rows.filter(Exists(_unread_items(self.caller))) if status == "unread" else rows
 
     def leave_to_page(self, rows: QuerySet[Conversation], name: str, value: Any) -> QuerySet[Conversation]:
         return rows
@@ -125,28 +127,42 @@ class ConversationFilter(django_filters.FilterSet):
         order = oldest_first if self.time_field == "waiting_since" else newest_first
         return order(self.qs, self.time_field, self.form.cleaned_data["cursor"])
 
+    def matching(self, values: Mapping[str, str]) -> QuerySet[Conversation]:
+        """The conversations that match other filters than this list's own, in the order of their list.
+
+        The values are trusted. This is many times quicker than building another `ConversationFilter`.
+        """
+        rows = self.queryset
+        for name, text in values.items():
+            condition = self.filters[name]
+            rows = condition.filter(
+                rows,
+                text.split(",")
+                if isinstance(condition, django_filters.BaseCSVFilter)
+                else condition.field.clean(text),
+            )
+        if values.get("awaitingReply") == "true":
+            return oldest_first(rows, "waiting_since", "")
+        return newest_first(rows, "last_message_at", "")
+
     def page(self, only: list[str] | None = None) -> Page[Conversation]:
         """After a search, `hits` has the messages that matched."""
         rows = self.ordered().filter(pk__in=only) if only else self.ordered()
         wanted = self.form.cleaned_data
         limit = len(only) if only else wanted["limit"] or limits.DEFAULT_PAGE_ROWS
         if wanted["search"]:
-            self.hits = search_threads(self.organization, rows, wanted["search"], limit + 1)
+            self.hits = search_threads(self.caller, rows, wanted["search"], limit + 1)
             rows = rows.filter(pk__in=list(self.hits))
-        return cut_page(list(with_summary(rows)[: limit + 1]), self.time_field, limit)
+        return cut_page(list(with_summary(self.caller, rows)[: limit + 1]), self.time_field, limit)
 
     @property
     def time_field(self) -> str:
         return "waiting_since" if self.form.cleaned_data["awaitingReply"] else "last_message_at"
 
 
-def live_conversations(organization: Organization) -> QuerySet[Conversation]:
-    return Conversation.objects.filter(organization=organization, merged_into=None)
-
-
-def with_summary(rows: QuerySet[Conversation]) -> QuerySet[Conversation]:
+def with_summary(caller: Caller, rows: QuerySet[Conversation]) -> QuerySet[Conversation]:
     """Adds what a row of the list shows, in two queries however many rows there are."""
-    unread = _unread_items().values("conversation").annotate(count=Count("*")).values("count")
+    unread = _unread_items(caller).values("conversation").annotate(count=Count("*")).values("count")
     return (
         rows.annotate(unread_count=Coalesce(Subquery(unread), 0))
         .select_related("lead", "last_message", "assignee")
@@ -155,10 +171,10 @@ def with_summary(rows: QuerySet[Conversation]) -> QuerySet[Conversation]:
     )
 
 
-def unread_threads(organization: Organization) -> QuerySet[Item, Any]:
-    unread = Item.objects.filter(UNREAD, organization=organization, conversation__isnull=False)
+def unread_conversations(caller: Caller) -> QuerySet[Item, Any]:
+    unread = visible_items(caller).filter(UNREAD, conversation__isnull=False)
     return unread.values("conversation").distinct()
 
 
-def _unread_items() -> QuerySet[Item]:
-    return Item.objects.filter(UNREAD, conversation=OuterRef("pk"))
+def _unread_items(caller: Caller) -> QuerySet[Item]:
+    return visible_items(caller).filter(UNREAD, conversation=OuterRef("pk"))

@@ -1,34 +1,29 @@
-"""Reading a thread page by page, and marking it as read."""
+"""Reading a thread page by page."""
 
 from django.db.models import QuerySet
 
-from accounts.callers import access
-from accounts.models import Organization
+from accounts.callers import Caller, access
+from conversations.access import items_in, visible_messages
 from conversations.models import Conversation
 from core.db.paging import Page, walk
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item, Message, Visibility
 from timeline.projection import Audience
 
 
-def all_items(conversation: Conversation) -> QuerySet[Item]:
-    # Through the relation, so that each item knows its conversation without a query.
-    return conversation.items.defer("search")
+def public_messages(caller: Caller, conversation: Conversation) -> QuerySet[Item]:
+    return items_in(caller, conversation).filter(PUBLIC_MESSAGE)
 
 
-def public_messages(conversation: Conversation) -> QuerySet[Item]:
-    return all_items(conversation).filter(PUBLIC_MESSAGE)
-
-
-def items_for(conversation: Conversation, audience: Audience) -> QuerySet[Item]:
+def items_for(caller: Caller, conversation: Conversation, audience: Audience) -> QuerySet[Item]:
     """Leaves out most of what `project` would hide, so that pages come out nearly full."""
-    items = all_items(conversation)
+    items = items_in(caller, conversation)
     return items if audience.name == "team" else items.filter(visibility=Visibility.PUBLIC)
 
 
-def access_marker(conversation: Conversation, organization: Organization, item_id: str, field: str) -> Item:
+def access_marker(caller: Caller, conversation: Conversation, item_id: str, field: str) -> Item:
     """The item that a cursor names, with just enough loaded to find its place."""
-    places = Item.objects.filter(conversation=conversation).only(*THREAD_ORDER, "arrival")
-    return access(places, organization, item_id, field=field)
+    places = items_in(caller, conversation).only(*THREAD_ORDER, "arrival", "conversation")
+    return access(places, caller.organization, item_id, field=field)
 
 
 def page_forward(items: QuerySet[Item], past: Item | None, limit: int) -> Page[Item]:
@@ -51,5 +46,5 @@ def _page(ordered: QuerySet[Item], limit: int) -> Page[Item]:
     return Page(fetched[:limit], fetched[limit - 1].pk if len(fetched) > limit else None)
 
 
-def orphans(organization: Organization) -> QuerySet[Message]:
-    return Message.objects.filter(organization=organization, conversation=None, redacted=False)
+def orphans(caller: Caller) -> QuerySet[Message]:
+    return visible_messages(caller).filter(conversation=None, redacted=False)

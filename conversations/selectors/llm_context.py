@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import Q
 
+from accounts.callers import Caller
 from channels_app.canonical import DeliveryStatus, Direction
 from conversations.models import Conversation
 from conversations.selectors.items import page_backward, public_messages
@@ -33,6 +34,7 @@ class Context:
 
 
 def build_context(
+    caller: Caller,
     conversation: Conversation,
     *,
     limit: int = limits.DEFAULT_PAGE_ROWS,
@@ -47,7 +49,7 @@ def build_context(
         .prefetch_related("identifiers")
         .get(pk=conversation.lead_id)
     )
-    messages = public_messages(conversation).exclude(
+    messages = public_messages(caller, conversation).exclude(
         parts__contains=[{"type": "metadata", "isForward": True}]
     )
     by_machines = Q(parts__contains=[{"type": "metadata", "autoReply": True}]) | Q(

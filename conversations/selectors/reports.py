@@ -13,8 +13,8 @@ from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Count, DateField, F, FloatField, Func, Q
 from django.db.models.functions import Trunc
 
-from accounts.models import Organization
-from conversations.models import Case
+from accounts.callers import Caller
+from conversations.access import visible_cases
 
 _AI_ALONE = Q(
     resolved_at__isnull=False, ai_answered_at__isnull=False, person_answered_at=None, handed_over=False
@@ -46,13 +46,11 @@ class Figures:
 class Report:
     """Reads the cases once. A query for each grouping would sort them all each time."""
 
-    def __init__(self, organization: Organization, first: date, last: date, **only: Any) -> None:
-        self.first, self.last, zone = first, last, ZoneInfo(organization.time_zone)
+    def __init__(self, caller: Caller, first: date, last: date, **only: Any) -> None:
+        self.first, self.last, zone = first, last, ZoneInfo(caller.organization.time_zone)
         self.unit = "day" if (last - first).days < _MOST_DAYS_SHOWN else "month"
         start, end = (datetime.combine(day, time(), zone) for day in (first, last + timedelta(days=1)))
-        cases: Any = Case.objects.filter(
-            organization=organization, opened_at__gte=start, opened_at__lt=end, **only
-        )
+        cases: Any = visible_cases(caller).filter(opened_at__gte=start, opened_at__lt=end, **only)
         period = Trunc("opened_at", self.unit, DateField(), tzinfo=zone)
         self.cells: list[_Cell] = list(
             cases.values("provider", "agent", "operator", "tags", period=period).annotate(

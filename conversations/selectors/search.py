@@ -11,10 +11,13 @@ from django.db import connection
 from django.db.models import BooleanField, F, QuerySet
 from django.db.models.expressions import RawSQL
 
-from accounts.models import Organization
+from accounts.callers import Caller
+from conversations.access import visible_items
 from conversations.models import Conversation
 from core.db import fulltext
+from crm.models import Lead
 from crm.search import lead_query
+from timeline.models import THREAD_ORDER
 
 # The id of a message that matches, by thread. None where only the contact does.
 Hits = dict[str, str | None]
@@ -28,47 +31,57 @@ _MOST_LOOKED_UP = 2000
 
 @dataclass(frozen=True)
 class _Source:
-    # Looks through the given threads, in their order.
+    """Where a search looks. In its SQL, {rows} stands for the leads or messages that the caller may see."""
+
+    # Looks through the given conversations, in their order.
     walk: str
-    # Names every match, as (key, hit), where the key is in this column of the thread.
+    # Names every match as (key, hit). The key is the value that the conversation has in `column`.
     index: str
     column: str
+
+    def within(self, rows: QuerySet[Any, Any]) -> "_Source":
+        sql, parameters = rows.query.sql_with_params()
+        # The statement around it takes parameters of its own, so a percent sign in a value must be escaped.
+        visible = connection.ops.compose_sql(sql, parameters).replace("%", "%%")  # type: ignore[attr-defined]
+        return _Source(self.walk.format(rows=visible), self.index.format(rows=visible), self.column)
 
 
 _LEADS = _Source(
     """
-    SELECT thread, NULL FROM unnest(%(threads)s::text[], %(leads)s::text[]) given (thread, lead),
-    LATERAL (SELECT FROM crm_lead WHERE id = lead AND ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
+    SELECT thread, NULL FROM unnest(%(threads)s::text[], %(leads)s::text[]) given (thread, lead_id), LATERAL (
+        SELECT FROM ({rows}) lead WHERE id = lead_id AND ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
     """,
-    "SELECT id, NULL::text FROM crm_lead WHERE search @@ %s::tsquery",
+    "SELECT id, NULL::text FROM ({rows}) lead WHERE search @@ %s::tsquery",
     "lead_id",
 )
 _MESSAGES = _Source(
     """
     SELECT thread, hit.id FROM unnest(%(threads)s::text[]) thread, LATERAL (
-        SELECT id FROM (SELECT id, search FROM timeline_item WHERE conversation_id = thread
+        SELECT id FROM (SELECT id, search FROM ({rows}) item WHERE conversation_id = thread
                         ORDER BY position DESC, provider DESC, id DESC LIMIT %(depth)s) newest
         WHERE ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
     """,
-    "SELECT conversation_id, max(id) FROM timeline_item"
-    " WHERE search @@ %s::tsquery AND conversation_id IS NOT NULL GROUP BY 1",
+    """
+    SELECT conversation_id, max(id) FROM ({rows}) item
+    WHERE search @@ %s::tsquery AND conversation_id IS NOT NULL GROUP BY 1
+    """,
     "id",
 )
 
 
-def search_threads(
-    organization: Organization, ordered: QuerySet[Conversation], text: str, count: int
-) -> Hits:
+def search_threads(caller: Caller, ordered: QuerySet[Conversation], text: str, count: int) -> Hits:
     """Among them are the first `count` of `ordered` that match."""
-    words = fulltext.split_words(text)
+    organization, words = caller.organization, fulltext.split_words(text)
     sample = _threads(ordered, 0, SAMPLED_THREADS) if words else []
     if not sample:
         return {}
     in_message = fulltext.query(
         organization.pk, words, last_is_prefix=len(words[-1]) >= fulltext.SHORTEST_PREFIX
     )
+    leads = _LEADS.within(Lead.objects.filter(organization=organization).values("id", "search"))
+    messages = _MESSAGES.within(visible_items(caller).values("conversation_id", "search", *THREAD_ORDER))
     hits: Hits = {}
-    for source, query in ((_LEADS, lead_query(organization, text)), (_MESSAGES, in_message)):
+    for source, query in ((leads, lead_query(organization, text)), (messages, in_message)):
         may_be_common = _look(source, query, sample, 1, _SAMPLED_MESSAGES)
         found = _walk(source, query, ordered, sample, count) if may_be_common else None
         hits |= _through_index(source, query, ordered, count) if found is None else found

@@ -5,7 +5,9 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from accounts.callers import Caller
 from channels_app.canonical import AuthorType, ContentType, Direction, Provider
+from conversations.access import access_conversation, visible_conversations
 from conversations.models import Conversation, Priority, State
 from conversations.selectors.conversations import with_summary
 from core.api.fields import Choice, ChoiceOrNull, TextOrNull, Time
@@ -141,8 +143,12 @@ class ConversationSerializer(serializers.Serializer):
         return preview(conversation.last_message) if conversation.last_message else ""
 
 
-def serialize_conversation(conversation_id: str) -> Any:
-    return ConversationSerializer(with_summary(Conversation.objects.all()).get(pk=conversation_id)).data
+def serialize_conversation(caller: Caller, conversation_id: str) -> Any:
+    """The id of a conversation that was merged away gives the conversation that survives it."""
+    found = with_summary(caller, visible_conversations(caller)).filter(pk=conversation_id).first()
+    if found is None:
+        return serialize_conversation(caller, access_conversation(caller, conversation_id).pk)
+    return ConversationSerializer(found).data
 
 
 class ContextLeadSerializer(serializers.Serializer):

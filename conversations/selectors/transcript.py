@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from django.utils.translation import gettext as _
 from django_scopes import scope
 
+from accounts.callers import Caller
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from conversations.models import Conversation
 from conversations.selectors.items import items_for, page_forward
@@ -21,35 +22,35 @@ from timeline.projection import Audience, project
 _BATCH = 500
 
 
-def as_json(conversation: Conversation, audience: Audience) -> Iterator[bytes]:
+def as_json(caller: Caller, conversation: Conversation, audience: Audience) -> Iterator[bytes]:
     yield (
         json.dumps({"conversationId": conversation.pk, "audience": audience.name})[:-1].encode()
         + b', "items": ['
     )
     separator = b"\n"
-    for batch in _batches(conversation, audience):
+    for batch in _batches(caller, conversation, audience):
         for entry in serialize_items(batch, audience):
             yield separator + json.dumps(entry, ensure_ascii=False).encode()
             separator = b",\n"
     yield b"\n]}\n"
 
 
-def as_text(conversation: Conversation, audience: Audience) -> Iterator[bytes]:
+def as_text(caller: Caller, conversation: Conversation, audience: Audience) -> Iterator[bytes]:
     """Further lines of an entry are indented, so that nobody's words can pose as another entry."""
-    for batch in _batches(conversation, audience):
+    for batch in _batches(caller, conversation, audience):
         entries = (
             f"[{format_time(item.position)[:16]}Z] " + "\n".join(_lines(item, audience)) for item in batch
         )
         yield "".join("\n    ".join(entry.splitlines()) + "\n" for entry in entries).encode()
 
 
-def _batches(conversation: Conversation, audience: Audience) -> Iterator[list[Item]]:
+def _batches(caller: Caller, conversation: Conversation, audience: Audience) -> Iterator[list[Item]]:
     past = None
     while True:
         with scope(
             organization=conversation.organization_id
         ):  # A streamed answer outlives the request's scope.
-            items = items_for(conversation, audience).select_related("user")
+            items = items_for(caller, conversation, audience).select_related("user")
             if audience.name == "visitor":
                 items = items.exclude(delivery_status=DeliveryStatus.FAILED)
             page = page_forward(items, past, _BATCH)

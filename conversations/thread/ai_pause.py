@@ -6,7 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from conversations.models import Conversation, Pause
-from conversations.thread.edit import SYSTEM, EventLog, Party
+from conversations.thread.edit import ConversationEdit
+from conversations.thread.parties import SYSTEM, Party
 from core.errors import Conflict
 from core.formats.times import format_time
 from timeline.events import EventType
@@ -21,53 +22,53 @@ def refuse_if_paused(conversation: Conversation) -> None:
 
 
 def set_pause(
-    log: EventLog,
+    edit: ConversationEdit,
     pause: Pause,
     until: datetime | None = None,
     *,
     actor: Party | None = None,
     message: str = "",
 ) -> None:
-    conversation = log.conversation
+    conversation = edit.conversation
     if (conversation.ai_pause, conversation.ai_paused_until) != (pause, until):
         conversation.ai_pause, conversation.ai_paused_until = pause, until
-        log.note(
+        edit.add_event(
             EventType.AI_PAUSED, actor=actor, after=pause, until=until and format_time(until), message=message
         )
 
 
-def resume(log: EventLog, *, actor: Party | None = None) -> None:
-    conversation = log.conversation
+def resume(edit: ConversationEdit, *, actor: Party | None = None) -> None:
+    conversation = edit.conversation
     if conversation.ai_pause:
         conversation.ai_pause, conversation.ai_paused_until, conversation.agent_wrote_at = (
             Pause.NONE,
             None,
             [],
         )
-        log.note(EventType.AI_RESUMED, actor=actor)
+        edit.add_event(EventType.AI_RESUMED, actor=actor)
 
 
-def pause_until_resolved(log: EventLog, *, actor: Party | None = None, message: str = "") -> None:
-    if log.conversation.ai_pause != Pause.RESUMED:
-        set_pause(log, Pause.RESOLVED, actor=actor, message=message)
+def pause_until_resolved(edit: ConversationEdit, *, actor: Party | None = None, message: str = "") -> None:
+    if edit.conversation.ai_pause != Pause.RESUMED:
+        set_pause(edit, Pause.RESOLVED, actor=actor, message=message)
 
 
-def pause_for_person(log: EventLog) -> None:
+def pause_for_person(edit: ConversationEdit) -> None:
     """After a person's reply. Each further one moves the end along, without another event."""
-    conversation = log.conversation
+    conversation = edit.conversation
     minutes = conversation.organization.ai_pause_minutes
     until = timezone.now() + timedelta(minutes=minutes)
     if conversation.ai_paused and conversation.ai_paused_until:
         conversation.ai_paused_until = max(until, conversation.ai_paused_until)
     elif minutes and not conversation.ai_paused:
-        set_pause(log, Pause.TIME, until)
+        set_pause(edit, Pause.TIME, until)
 
 
-def count_agent_message(log: EventLog) -> None:
-    conversation, now = log.conversation, timezone.now()
+def count_agent_message(edit: ConversationEdit) -> None:
+    conversation, now = edit.conversation, timezone.now()
     recent = [moment for moment in conversation.agent_wrote_at if now - moment < timedelta(minutes=1)]
     conversation.agent_wrote_at = [*recent[-MOST_MESSAGES_A_MINUTE:], now]
     if len(recent) >= MOST_MESSAGES_A_MINUTE:
         conversation.needs_person = True
         reason = _("It sent more than %(n)d messages in a minute.") % {"n": MOST_MESSAGES_A_MINUTE}
-        pause_until_resolved(log, actor=SYSTEM, message=reason)
+        pause_until_resolved(edit, actor=SYSTEM, message=reason)

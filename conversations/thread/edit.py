@@ -1,125 +1,249 @@
-"""Writing down what happens to a thread, in the transaction that makes it happen."""
+"""The one way to change a conversation.
 
-from collections.abc import Iterable
+    with edit_conversation(conversation, actor) as edit:
+        edit.conversation.priority = Priority.HIGH
+        edit.add_event(EventType.PRIORITY_CHANGED, before=..., after=...)
+
+Nothing is written inside the block. When it ends, `_save` stores the items, announces them and writes the columns
+that changed, all in the caller's transaction. If the block raises an exception, nothing is written.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
+from django.db import connection
+from django.db.transaction import TransactionManagementError
+
 from accounts.callers import Caller
-from accounts.models import User
 from conversations import signals
+from conversations.access import access_conversation, check_agent
 from conversations.models import Conversation
-from conversations.thread import cases
+from conversations.thread.cases import follow_items
+from conversations.thread.locks import lock_conversation, lock_item
+from conversations.thread.parties import SYSTEM, Party, party_of
 from conversations.thread.summary import add_to_summary
 from conversations.thread.used_addresses import address_to_visitor
+from core.db.rows import Tracked, insert_rows, update_changed
 from core.hashing import digest
 from core.ids import new_id
 from core.live import hints
-from core.precompiled import insert_row, update_row
 from crm.identifiers import IdentifierType
 from timeline.events import PUBLIC_EVENTS, EventType
 from timeline.models import Item, ItemType, Visibility
 
-Party = dict[str, Any]
-
-SYSTEM: Party = {"type": "system"}
-CONTACT: Party = {"type": "contact"}
-# Somebody typed on the business's own phone or in its mailbox.
-PHONE: Party = {"type": "phone"}
+# The search index is built from these fields of an item.
+_SEARCHED_FIELDS = {"text", "parts", "deleted_at"}
 
 
-def person(user: User) -> Party:
-    return {"type": "user", "id": user.pk, "name": user.display_name}
+class ConversationEdit:
+    """Collects what happens to one locked conversation. Set the fields of `conversation` directly."""
 
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+        self.actor = SYSTEM
+        self._tracked = Tracked(conversation)
+        # The items that have entered the conversation and are not saved yet, in order.
+        self._entered: list[Item] = []
+        # The stored items that may have been changed, by id.
+        self._watched: dict[str, Tracked[Item]] = {}
+        self._newest_message: Item | None = None
+        self._must_refresh_pages = False
 
-def party_of(caller: Caller) -> Party:
-    if caller.user:
-        return person(caller.user)
-    if caller.agent_id:
-        return {"type": "agent", "id": caller.agent_id}
-    return {"type": "token", "id": caller.actor.id, "name": caller.token_name}
+    def add(self, *items: Item) -> None:
+        """Adds new items, and gives each its id."""
+        for item in items:
+            # WhatsApp's times are whole seconds, so ties are common. Rising ids keep them in order of arrival.
+            item.id = new_id("msg", after=self.conversation.top_item_id)
+            self._enter(item)
 
-
-class EventLog:
-    """Actions change the locked `conversation` in memory and note their events. `commit` stores both."""
-
-    def __init__(self, conversation: Conversation, actor: Party) -> None:
-        self.conversation, self.actor = conversation, actor
-        self.events: list[Item] = []
-
-    def note(self, kind: EventType, *, actor: Party | None = None, **facts: Any) -> None:
+    def add_event(self, kind: EventType, *, actor: Party | None = None, **facts: Any) -> Item:
+        """Facts that are empty are left out."""
         actor = actor or self.actor
+        given = {name: value for name, value in facts.items() if value}
         event = Item(
             organization_id=self.conversation.organization_id,
             type=ItemType.EVENT,
             visibility=Visibility.PUBLIC if kind in PUBLIC_EVENTS else Visibility.PRIVATE,
             user_id=actor["id"] if actor["type"] == "user" else None,
             agent_id=actor["id"] if actor["type"] == "agent" else None,
-            parts=[
-                {"type": "event", "eventType": kind, "actor": actor} | {k: v for k, v in facts.items() if v}
-            ],
+            parts=[{"type": "event", "eventType": kind, "actor": actor, **given}],
         )
         event.place()
-        self.events.append(event)
+        address_to_visitor(event, self.conversation, self._newest_message)
+        self.add(event)
+        return event
 
-    def commit(self, *causes: Item) -> None:
-        """`causes` are new items that go before the events."""
-        if not causes and not self.events:
-            return
-        for event in self.events:
-            address_to_visitor(event, self.conversation, causes[-1] if causes else None)
-        add_items(self.conversation, *causes, *self.events)
-        for event in self.events:
-            signals.conversation_updated.send(None, item=event)
+    def adopt(self, orphan: Item) -> None:
+        """Takes in a stored, locked message that is in no conversation."""
+        self.watch(orphan)
+        self._enter(orphan)
 
+    def watch(self, item: Item) -> Item:
+        """Call this before changing a stored item of the conversation, and change the item that it returns."""
+        return self._watched.setdefault(item.pk, Tracked(item)).row
 
-_CHANGEABLE = [
-    "text",
-    "parts",
-    "search",
-    "deleted_at",
-    "redacted",
-    "external_id",
-    "sent_at",
-    "delivery_status",
-    "failure_reason",
-    "translate_to",
-]
+    def refresh_pages(self) -> None:
+        """Tells open pages about a change that is in neither the conversation's row nor a watched item."""
+        self._must_refresh_pages = True
 
+    @contextmanager
+    def acting_as(self, actor: Party) -> Iterator[None]:
+        """Events that are added inside the block name this actor."""
+        usual_actor, self.actor = self.actor, actor
+        try:
+            yield
+        finally:
+            self.actor = usual_actor
 
-def add_items(conversation: Conversation, *items: Item) -> None:
-    """Stores new items in a locked thread, and saves the thread."""
-    for item in items:
-        # WhatsApp stamps whole seconds, so ties are common and the id must break them by arrival.
-        item.id = new_id("msg", after=conversation.top_item_id)
-        enter(conversation, item)
-        insert_row(item)
-    _hint_visitors(items)
-    update_row(conversation)
-    hints.send(conversation.organization_id, conversation.pk)
+    def _enter(self, item: Item) -> None:
+        conversation = self.conversation
+        conversation.version += 1
+        conversation.top_item_id = max(conversation.top_item_id, item.pk)
+        item.conversation, item.arrival = conversation, conversation.version
+        if item.is_public_message:
+            add_to_summary(conversation, item)
+            self._newest_message = item
+        self._entered.append(item)
 
 
-def enter(conversation: Conversation, item: Item) -> None:
-    """Accounts for an item's arrival. The caller saves both."""
-    conversation.version += 1
-    conversation.top_item_id = max(conversation.top_item_id, item.pk)
-    item.conversation, item.arrival = conversation, conversation.version
-    if item.is_public_message:
-        add_to_summary(conversation, item)
-    cases.follow(conversation, item)
+@dataclass(frozen=True)
+class Change:
+    """What the signal `conversations_changed` tells about one conversation."""
+
+    edit: ConversationEdit
+    new_items: list[Item]
+    # Each has the item as `row`, and its earlier values as `before`.
+    changed_items: list[Tracked[Item]]
 
 
-def save_change(item: Item) -> None:
-    """Saves an item from `lock_item`, so that open pages learn of the change."""
+# The edits that are in progress, by conversation id.
+_open_edits: ContextVar[dict[str, ConversationEdit] | None] = ContextVar("open_edits", default=None)
+
+
+@contextmanager
+def edit_conversation(conversation: Conversation, actor: Party = SYSTEM) -> Iterator[ConversationEdit]:
+    """Locks the conversation. Work on `edit.conversation`, which is read again under the lock."""
+    with edit_locked(lock_conversation(conversation), actor) as edit:
+        yield edit
+
+
+@contextmanager
+def edit_as_caller(caller: Caller, conversation_id: str) -> Iterator[ConversationEdit]:
+    """`edit_conversation` for an id from a request. It checks that the caller may change the conversation."""
+    with edit_conversation(access_conversation(caller, conversation_id), party_of(caller)) as edit:
+        check_agent(caller, edit.conversation)
+        yield edit
+
+
+@contextmanager
+def edit_item(organization_id: str, item_id: str) -> Iterator[Item]:
+    """Locks a stored item and edits its conversation. Whatever the block changes about the item is saved."""
+    item = lock_item(organization_id, item_id)
     if item.conversation:
-        item.conversation.version += 1
-        item.conversation.save(update_fields=["version"])
-        item.revision = item.conversation.version
-    item.index_words()
-    item.save(update_fields=[*_CHANGEABLE, "revision"])
-    _hint_visitors([item])
+        with edit_locked(item.conversation) as edit:
+            item.conversation = edit.conversation
+            yield edit.watch(item)
+    else:
+        orphan = Tracked(item)
+        yield item
+        _update_items([orphan])
+
+
+@contextmanager
+def edit_locked(conversation: Conversation, actor: Party = SYSTEM) -> Iterator[ConversationEdit]:
+    """`edit_conversation` for one that the caller has just got from `locks.py`."""
+    with edit_all_locked([conversation], actor) as [edit]:
+        yield edit
+
+
+@contextmanager
+def edit_all_locked(
+    conversations: Sequence[Conversation], actor: Party = SYSTEM
+) -> Iterator[list[ConversationEdit]]:
+    """Gives an edit for each conversation, in the same order, and saves them all with the same few statements.
+
+    A conversation that is already being edited gives that same edit, which the outer block then saves. Otherwise
+    there would be two copies of the row in memory, and one would overwrite the other.
+    """
+    if not connection.in_atomic_block:
+        raise TransactionManagementError("A conversation can be edited only inside a transaction.")
+    outer_edits = _open_edits.get() or {}
+    own_edits: dict[str, ConversationEdit] = {}
+    for conversation in conversations:
+        if conversation.pk not in outer_edits and conversation.pk not in own_edits:
+            own_edits[conversation.pk] = ConversationEdit(conversation)
+    open_edits = outer_edits | own_edits
+    edits = [open_edits[conversation.pk] for conversation in conversations]
+    with ExitStack() as stack:
+        stack.callback(_open_edits.reset, _open_edits.set(open_edits))
+        for edit in edits:
+            stack.enter_context(edit.acting_as(actor))
+        yield edits
+        _save(list(own_edits.values()))
+
+
+def add_orphan(item: Item) -> None:
+    """Stores a new message that is in no conversation, because nothing says whom it is from."""
+    _insert_items([item])
+    hints.send(item.organization_id)
 
 
 def visitor_topic(channel_id: str, visitor_id: str) -> str:
+    """The topic of the live hints that one visitor's web chat receives."""
     return digest(channel_id, visitor_id).hex
+
+
+def _save(edits: list[ConversationEdit]) -> None:
+    # This runs a second time only if a receiver has added or changed items itself.
+    while changes := _save_items(edits):
+        signals.conversations_changed.send(None, changes=changes)
+    saved = {conversation.pk for conversation in update_changed(edit._tracked for edit in edits)}
+    for edit in edits:
+        if edit.conversation.pk in saved or edit._must_refresh_pages:
+            hints.send(edit.conversation.organization_id, edit.conversation.pk)
+
+
+def _save_items(edits: list[ConversationEdit]) -> list[Change]:
+    changes = []
+    entered: list[Item] = []
+    watched: list[Tracked[Item]] = []
+    for edit in edits:
+        entered_ids = {item.pk for item in edit._entered}
+        changed = [
+            each
+            for each in edit._watched.values()
+            if each.row.pk not in entered_ids and each.changed_fields()
+        ]
+        for each in changed:
+            # An open page asks for the items whose revision is above the version that it last saw.
+            edit.conversation.version += 1
+            each.row.revision = edit.conversation.version
+        if edit._entered or changed:
+            changes.append(Change(edit, edit._entered, changed))
+        entered += edit._entered
+        watched += edit._watched.values()
+        edit._entered, edit._watched = [], {}
+    _insert_items([item for item in entered if item._state.adding])
+    _update_items(watched)
+    follow_items(entered)
+    return changes
+
+
+def _insert_items(items: list[Item]) -> None:
+    for item in items:
+        item.index_words()
+    insert_rows(items)
+    _hint_visitors(items)
+
+
+def _update_items(items: list[Tracked[Item]]) -> None:
+    for each in items:
+        if _SEARCHED_FIELDS.intersection(each.changed_fields()):
+            each.row.index_words()
+    _hint_visitors(update_changed(items))
 
 
 def _hint_visitors(items: Iterable[Item]) -> None:

@@ -1,4 +1,4 @@
-"""The steps that change a locked thread's standing. One that changes nothing notes nothing."""
+"""The steps that change a conversation's state, assignee and tags. A step that changes nothing adds no event."""
 
 from datetime import datetime
 
@@ -7,10 +7,11 @@ from django.utils.translation import gettext as _
 
 from accounts.models import User
 from channels_app.canonical import AuthorType, Direction
-from conversations import signals
-from conversations.models import Conversation, Pause, State
+from conversations.models import Pause, State
 from conversations.thread import ai_pause
-from conversations.thread.edit import CONTACT, PHONE, EventLog, person
+from conversations.thread.edit import ConversationEdit
+from conversations.thread.language import note_language, plan_transcription
+from conversations.thread.parties import CONTACT, PHONE, person
 from core import limits
 from core.errors import Invalid
 from core.formats.times import format_time
@@ -18,8 +19,8 @@ from timeline.events import EventType
 from timeline.models import Item
 
 
-def set_state(log: EventLog, state: str, snoozed_until: datetime | None = None) -> None:
-    conversation, before = log.conversation, log.conversation.state
+def set_state(edit: ConversationEdit, state: str, snoozed_until: datetime | None = None) -> None:
+    conversation, before = edit.conversation, edit.conversation.state
     if (before, conversation.snoozed_until) == (state, snoozed_until):
         return
     conversation.state, conversation.snoozed_until = state, snoozed_until
@@ -31,41 +32,41 @@ def set_state(log: EventLog, state: str, snoozed_until: datetime | None = None) 
             if (before, state) == (State.RESOLVED, State.OPEN)
             else EventType.STATUS_CHANGED
         )
-    log.note(kind, before=before, after=state, until=snoozed_until and format_time(snoozed_until))
+    edit.add_event(kind, before=before, after=state, until=snoozed_until and format_time(snoozed_until))
     if state in (State.RESOLVED, State.SPAM):
         conversation.needs_person = False
     if state == State.RESOLVED and conversation.ai_pause == Pause.RESOLVED:
-        ai_pause.resume(log)
+        ai_pause.resume(edit)
 
 
-def set_priority(log: EventLog, priority: str) -> None:
-    if priority != log.conversation.priority:
-        log.note(EventType.PRIORITY_CHANGED, before=log.conversation.priority, after=priority)
-        log.conversation.priority = priority
+def set_priority(edit: ConversationEdit, priority: str) -> None:
+    if priority != edit.conversation.priority:
+        edit.add_event(EventType.PRIORITY_CHANGED, before=edit.conversation.priority, after=priority)
+        edit.conversation.priority = priority
 
 
-def set_assignee(log: EventLog, user: User | None) -> None:
-    conversation, before = log.conversation, log.conversation.assignee
+def set_assignee(edit: ConversationEdit, user: User | None) -> None:
+    conversation, before = edit.conversation, edit.conversation.assignee
     if user == before:
         return
     conversation.assignee = user
     if user:
-        log.note(EventType.ASSIGNED, target=person(user), before=before and before.pk, after=user.pk)
+        edit.add_event(EventType.ASSIGNED, target=person(user), before=before and before.pk, after=user.pk)
         conversation.needs_person = False
-        ai_pause.pause_until_resolved(log)
+        ai_pause.pause_until_resolved(edit)
     elif before:
-        log.note(EventType.UNASSIGNED, target=person(before), before=before.pk)
+        edit.add_event(EventType.UNASSIGNED, target=person(before), before=before.pk)
 
 
-def claim(log: EventLog, user: User) -> None:
+def claim(edit: ConversationEdit, user: User) -> None:
     """For a reply to an unassigned thread. It pauses the AI no longer than the reply itself does."""
-    if log.conversation.assignee_id is None:
-        log.conversation.assignee = user
-        log.note(EventType.ASSIGNED, target=person(user), after=user.pk)
+    if edit.conversation.assignee_id is None:
+        edit.conversation.assignee = user
+        edit.add_event(EventType.ASSIGNED, target=person(user), after=user.pk)
 
 
-def set_tags(log: EventLog, tags: list[str]) -> None:
-    before = log.conversation.tags
+def set_tags(edit: ConversationEdit, tags: list[str]) -> None:
+    before = edit.conversation.tags
     if len(tags) > max(len(before), limits.TAGS_PER_THREAD):
         raise Invalid(
             _("A thread may have at most %(n)d tags.") % {"n": limits.TAGS_PER_THREAD}, field="tags"
@@ -73,50 +74,59 @@ def set_tags(log: EventLog, tags: list[str]) -> None:
     removed, added = [tag for tag in before if tag not in tags], [tag for tag in tags if tag not in before]
     for kind, changed in ((EventType.TAG_REMOVED, removed), (EventType.TAG_ADDED, added)):
         for tag in changed:
-            log.note(kind, target={"type": "tag", "name": tag})
-    log.conversation.tags = [tag for tag in before if tag in tags] + added
+            edit.add_event(kind, target={"type": "tag", "name": tag})
+    edit.conversation.tags = [tag for tag in before if tag in tags] + added
 
 
-def request_person(log: EventLog, wanted: User | None, message: str) -> None:
-    conversation = log.conversation
+def request_person(edit: ConversationEdit, wanted: User | None, message: str) -> Item | None:
+    """Returns the event, or None if a person has been asked for already."""
+    conversation = edit.conversation
     if conversation.needs_person and conversation.ai_paused:
-        return
+        return None
     conversation.needs_person = True
-    log.note(EventType.PARTICIPANT_REQUESTED, target=wanted and person(wanted), message=message)
-    ai_pause.pause_until_resolved(log)
+    event = edit.add_event(
+        EventType.PARTICIPANT_REQUESTED, target=person(wanted) if wanted else None, message=message
+    )
+    ai_pause.pause_until_resolved(edit)
     if conversation.state in (State.RESOLVED, State.SNOOZED):
-        set_state(log, State.OPEN)
+        set_state(edit, State.OPEN)
+    return event
 
 
-def set_participation(log: EventLog, user: User, *, joins: bool) -> None:
-    conversation = log.conversation
-    if joins == (user.pk in conversation.participants):
-        return
-    conversation.participants = [each for each in conversation.participants if each != user.pk] + [
-        user.pk
-    ] * joins
-    conversation.needs_person = conversation.needs_person and not joins
-    log.note(EventType.PARTICIPANT_JOINED if joins else EventType.PARTICIPANT_LEFT, target=person(user))
+def set_participation(edit: ConversationEdit, user: User, *, joins: bool) -> None:
+    conversation = edit.conversation
+    if joins and user.pk not in conversation.participants:
+        conversation.participants = [*conversation.participants, user.pk]
+        conversation.needs_person = False
+        edit.add_event(EventType.PARTICIPANT_JOINED, target=person(user))
+    elif not joins and user.pk in conversation.participants:
+        conversation.participants = [each for each in conversation.participants if each != user.pk]
+        edit.add_event(EventType.PARTICIPANT_LEFT, target=person(user))
 
 
-def on_message(conversation: Conversation, item: Item, *, by_provider: bool) -> EventLog:
-    """For a message from outside that is about to enter. The caller commits the log."""
-    inbound = item.direction == Direction.INBOUND
-    log = EventLog(conversation, CONTACT if inbound else PHONE)
-    if inbound and (conversation.lead.blocked or item.fact("autoReply")):
-        item.read_at = item.read_at or timezone.now()
-    elif item.calls_for_answer:
-        if conversation.state in (State.RESOLVED, State.SNOOZED):
-            set_state(log, State.OPEN)
-        signals.message_arriving.send(None, item=item, conversation=conversation)
-    elif not inbound and not item.imported and (by_provider or item.author_type == AuthorType.OPERATOR):
-        on_reply(log, item)
-    return log
+def receive_message(edit: ConversationEdit, message: Item, *, by_provider: bool) -> None:
+    """What follows from a message that came from outside and has just been added to the edit."""
+    conversation = edit.conversation
+    is_inbound = message.direction == Direction.INBOUND
+    with edit.acting_as(CONTACT if is_inbound else PHONE):
+        if is_inbound and (conversation.lead.blocked or message.fact("autoReply")):
+            message.read_at = message.read_at or timezone.now()
+        elif message.calls_for_answer:
+            if conversation.state in (State.RESOLVED, State.SNOOZED):
+                set_state(edit, State.OPEN)
+            note_language(conversation, message.text)
+            plan_transcription(conversation, message)
+        elif (
+            not is_inbound
+            and not message.imported
+            and (by_provider or message.author_type == AuthorType.OPERATOR)
+        ):
+            note_reply(edit, message)
 
 
-def on_reply(log: EventLog, reply: Item) -> None:
+def note_reply(edit: ConversationEdit, reply: Item) -> None:
     if reply.author_type == AuthorType.OPERATOR:
-        log.conversation.needs_person = False
-        ai_pause.pause_for_person(log)
+        edit.conversation.needs_person = False
+        ai_pause.pause_for_person(edit)
     elif reply.author_type == AuthorType.AGENT:
-        ai_pause.count_agent_message(log)
+        ai_pause.count_agent_message(edit)

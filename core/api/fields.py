@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -27,7 +28,9 @@ class MessageText(Text):
 
 class Id(Text, serializers.RegexField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(f"^{ID_PATTERN}$", error_messages={"invalid": _("Not a valid id.")}, **kwargs)
+        super().__init__(
+            f"^{ID_PATTERN}$", error_messages={"invalid": gettext_lazy("Not a valid id.")}, **kwargs
+        )
 
 
 class Flag(serializers.BooleanField):
@@ -75,7 +78,8 @@ class ChoiceOrNull(Choice):
 
 class Time(serializers.DateTimeField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(default_timezone=UTC, **kwargs)
+        kwargs.setdefault("default_timezone", UTC)
+        super().__init__(**kwargs)
 
     def to_internal_value(self, value: Any) -> datetime:
         moment = super().to_internal_value(value)

@@ -5,14 +5,20 @@ from contextlib import contextmanager
 
 from django.db import connection
 
+from core.db.statements import run_prepared
 from core.hashing import lock_number
-from core.precompiled import planned_once
+
+_TAKE_LOCKS = "SELECT count(pg_advisory_xact_lock(number)) FROM unnest((SELECT %(numbers)s::bigint[])) number"
 
 
 def lock(*parts: str) -> None:
     """Holds a named lock until the transaction ends."""
-    with planned_once(), connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [lock_number(*parts)])
+    take_locks([lock_number(*parts)])
+
+
+def take_locks(numbers: list[int]) -> None:
+    """Takes them in the order given, and holds them until the transaction ends."""
+    run_prepared(_TAKE_LOCKS, {"numbers": numbers})
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from conversations.contacts.editing import (
     split_contact,
 )
 from conversations.contacts.erasure import erase_person
-from conversations.contacts.merging import threads_of
+from conversations.contacts.merging import conversations_of
 from core import limits
 from core.api.fields import Id, Text
 from core.api.pagination import PageQuery
@@ -84,7 +84,7 @@ def contact_page(request: MemberRequest, lead_id: str) -> HttpResponse:
         "lead": lead,
         "pipelines": all_pipelines(organization),
         "identifier_types": IdentifierType.choices,
-        "threads": threads_of(lead),
+        "threads": conversations_of(request.caller, lead),
         "suggestions": suggestions_about(lead),
         "history": tell_history(history.items),
         "page": history,
@@ -131,7 +131,9 @@ def split_page(request: MemberRequest, lead_id: str) -> HttpResponse:
 def erase_page(request: MemberRequest, lead_id: str) -> HttpResponse:
     lead = access_lead(request.caller.organization, lead_id)
     if request.method == "GET":
-        return render_page(request, "contacts/erase.html", {"lead": lead, "threads": threads_of(lead)})
+        return render_page(
+            request, "contacts/erase.html", {"lead": lead, "threads": conversations_of(request.caller, lead)}
+        )
     if request.POST.get("confirmed") != lead.pk:
         raise Invalid(
             _("Tick the box. If you did, the contact has changed: reload the page."), field="confirmed"

@@ -35,7 +35,7 @@ def merge_page(request: MemberRequest, lead_id: str) -> HttpResponse:
     if "lead" not in query:
         return render_page(request, "contacts/merge.html", {"lead": access_lead(organization, lead_id)})
     if request.method == "GET":
-        comparison = merging.compare(organization, lead_id, query["lead"])
+        comparison = merging.compare(request.caller, lead_id, query["lead"])
         context = {"lead": comparison.winner, "comparison": comparison, "then": query.get("then")}
         return render_page(request, "contacts/merge.html", context)
     merge = merging.merge_contacts(request.caller, lead_id, query["lead"], merging.read_choices(request.POST))

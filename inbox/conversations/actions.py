@@ -1,7 +1,6 @@
 """The buttons of a thread's page."""
 
 from datetime import datetime, time, timedelta
-from typing import Any
 
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
@@ -12,12 +11,20 @@ from rest_framework import serializers
 from accounts.callers import Caller
 from accounts.pages import MemberRequest, member_page
 from conversations.access import access_conversation
-from conversations.actions.conversations import hand_over, identify_contact, take_part, update_conversation
+from conversations.actions.conversations import (
+    KEEP,
+    ConversationChanges,
+    hand_over,
+    identify_contact,
+    take_part,
+    update_conversation,
+)
 from conversations.actions.read_state import mark_read, mark_unread
-from conversations.api.conversations import ConversationChangeSerializer
+from conversations.api.inputs import TagsField
 from conversations.contacts.erasure import redact_message
+from conversations.models import Priority, State
 from core import limits
-from core.api.fields import Id
+from core.api.fields import Choice, Id, Text, Time
 from core.api.validation import validated
 from crm.editing import IdentifierTaken
 from inbox.contacts.forms import read_contact_form
@@ -28,6 +35,20 @@ _MORNING = time(9)
 
 class Selection(serializers.Serializer):
     thread = serializers.ListField(child=Id(), min_length=1, max_length=limits.PAGE_ROWS)
+
+
+class ActionForm(serializers.Serializer):
+    """A button sends only the fields that it changes."""
+
+    state = Choice(State.values, required=False)
+    priority = Choice(Priority.values, required=False)
+    assigneeId = Id(required=False, allow_blank=True, help_text="Blank removes the assignee.")
+    addTags = TagsField()
+    removeTags = TagsField()
+    blocked = Choice(["true", "false"], required=False)
+    # Each takes "hour", "tomorrow", "week" or a time. `pause` also takes "on" and "off".
+    snooze = Text(required=False, allow_blank=True)
+    pause = Text(required=False, allow_blank=True)
 
 
 def changed() -> HttpResponse:
@@ -46,7 +67,7 @@ def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
         try:
             identify_contact(caller, conversation_id, *read_contact_form(caller.organization, form))
         except IdentifierTaken as taken:
-            lead = access_conversation(caller.organization, conversation_id).lead
+            lead = access_conversation(caller, conversation_id).lead
             return render(request, "contacts/new.html#taken", {"taken": taken, "lead": lead})
     else:
         _change_each(caller, [conversation_id], form)
@@ -58,7 +79,7 @@ def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
 def act_on_many(request: MemberRequest) -> HttpResponse:
     chosen = validated(Selection, request.POST)["thread"]
     # All are checked first, so that one wrong id changes nothing.
-    threads = [access_conversation(request.caller.organization, each).pk for each in chosen]
+    threads = [access_conversation(request.caller, each).pk for each in chosen]
     _change_each(request.caller, threads, request.POST)
     return changed()
 
@@ -66,7 +87,7 @@ def act_on_many(request: MemberRequest) -> HttpResponse:
 @require_POST
 @member_page
 def translate(request: MemberRequest, message_id: str) -> HttpResponse:
-    translate_on_request(request.caller.organization, message_id, None)
+    translate_on_request(request.caller, message_id, None)
     return changed()
 
 
@@ -81,25 +102,27 @@ def _change_each(caller: Caller, conversation_ids: list[str], form: QueryDict) -
     changes = _read_changes(form)
     for conversation_id in conversation_ids:
         if form.get("mark") == "read":
-            mark_read(caller.organization, conversation_id)
+            mark_read(caller, conversation_id)
         elif form.get("mark") == "unread":
-            mark_unread(caller.organization, conversation_id)
+            mark_unread(caller, conversation_id)
         else:
             update_conversation(caller, conversation_id, changes)
 
 
-def _read_changes(form: QueryDict) -> dict[str, Any]:
-    given: dict[str, Any] = {
-        name: form[name] or None for name in ("state", "priority", "assigneeId") if name in form
-    }
-    given |= {name: form.getlist(name) for name in ("addTags", "removeTags") if name in form}
-    if "blocked" in form:
-        given["blocked"] = form["blocked"] == "true"
-    if "snooze" in form:
-        given["snoozedUntil"] = _moment(form.get("snooze", ""))
-    if pause := form.get("pause"):
-        given |= {"aiPaused": pause == "on"} if pause in ("on", "off") else {"aiPausedUntil": _moment(pause)}
-    return validated(ConversationChangeSerializer, given)
+def _read_changes(posted: QueryDict) -> ConversationChanges:
+    form = validated(ActionForm, posted)
+    pause = form.get("pause", "")
+    return ConversationChanges(
+        state=form.get("state"),
+        priority=form.get("priority"),
+        assignee_id=form.get("assigneeId", KEEP) or None,
+        add_tags=form.get("addTags", ()),
+        remove_tags=form.get("removeTags", ()),
+        blocked=form["blocked"] == "true" if "blocked" in form else None,
+        snoozed_until=_moment(form["snooze"]) if "snooze" in form else KEEP,
+        ai_paused=pause != "off" if pause else None,
+        ai_paused_until=_moment(pause) if pause not in ("", "on", "off") else KEEP,
+    )
 
 
 def _moment(choice: str) -> datetime:
@@ -109,4 +132,4 @@ def _moment(choice: str) -> datetime:
         return timezone.now() + timedelta(hours=1)
     if days := {"tomorrow": 1, "week": 7 - today.weekday()}.get(choice):
         return datetime.combine(today + timedelta(days=days), _MORNING, timezone.get_current_timezone())
-    return serializers.DateTimeField().run_validation(choice)
+    return Time(default_timezone=timezone.get_current_timezone()).run_validation(choice)

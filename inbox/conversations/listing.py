@@ -16,6 +16,7 @@ from accounts.pages import MemberRequest, member_page
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
 from channels_app.health import failing_channels
 from channels_app.models import Channel
+from conversations.access import visible_items
 from conversations.models import Conversation, Tag
 from conversations.selectors.conversations import ConversationFilter
 from core import limits
@@ -136,7 +137,7 @@ def _chunk_context(
 ) -> dict[str, Any]:
     listing = ConversationFilter(filters.from_cursor(cursor).as_query_dict(), request.caller)
     page = listing.page(only)
-    found = Item.objects.filter(pk__in=list(filter(None, listing.hits.values()))).defer("search")
+    found = visible_items(request.caller).filter(pk__in=list(filter(None, listing.hits.values())))
     hits = {item.conversation_id: item for item in found}
     search = filters.values.get("search", "")
     return {

@@ -11,15 +11,20 @@ from django.views.decorators.http import require_POST, require_safe
 
 from accounts.callers import Caller
 from accounts.pages import MemberRequest, member_page
-from conversations.access import access_conversation
+from conversations.access import (
+    access_conversation,
+    live_topics,
+    visible_conversations,
+    visible_items,
+    visible_mentions,
+)
 from conversations.models import WITH_AI, State
-from conversations.selectors.conversations import live_conversations
 from core.api.fields import Choice
 from core.db.lookups import among
 from core.errors import Conflict
 from core.live import hints
 from inbox.navigation import view_counts
-from timeline.models import UNREAD, Item, Mention
+from timeline.models import UNREAD
 from timeline.previews import preview
 
 _NEWS_FOR = timedelta(minutes=5)
@@ -31,7 +36,7 @@ _MOST_ALERTS = 5
 @member_page
 def stream(request: MemberRequest) -> HttpResponse:
     _refuse_if_switched(request)
-    return HttpResponse(hints.stream_url([request.caller.organization.pk]), content_type="text/plain")
+    return HttpResponse(hints.stream_url(live_topics(request.caller)), content_type="text/plain")
 
 
 @require_safe
@@ -46,7 +51,7 @@ def news(request: MemberRequest) -> HttpResponse:
 @member_page
 def presence(request: MemberRequest, conversation_id: str) -> HttpResponse:
     """Stores nothing: pages repeat it, and forget whoever falls silent."""
-    conversation = access_conversation(request.caller.organization, conversation_id)
+    conversation = access_conversation(request.caller, conversation_id)
     doing = Choice(["arrived", "viewing", "typing", "sent", "left"]).run_validation(request.POST.get("doing"))
     hints.send(conversation.organization_id, f"@{request.caller.actor.id}.{conversation.pk}.{doing}")
     return HttpResponse(status=204)
@@ -60,10 +65,10 @@ def _refuse_if_switched(request: MemberRequest) -> None:
 def _alerts(caller: Caller) -> list[dict[str, str]]:
     """Fresh mentions of the reader, and unread messages that neither a colleague nor the AI is handling."""
     theirs = Q(assignee=caller.user) | Q(assignee=None)
-    threads = live_conversations(caller.organization).filter(theirs, ~WITH_AI, state=State.OPEN)
+    threads = visible_conversations(caller).filter(theirs, ~WITH_AI, state=State.OPEN)
     watched = threads.order_by("-last_message_at").values("pk")[:_WATCHED_THREADS]
-    mentions = Mention.objects.filter(user=caller.user).order_by("-id").values("item")[:_MOST_ALERTS]
-    fresh = Item.objects.filter(created_at__gt=timezone.now() - _NEWS_FOR).defer("search").order_by("-id")
+    mentions = visible_mentions(caller).filter(user=caller.user).order_by("-id").values("item")[:_MOST_ALERTS]
+    fresh = visible_items(caller).filter(created_at__gt=timezone.now() - _NEWS_FOR).order_by("-id")
     fresh = fresh.select_related("conversation__lead").prefetch_related("conversation__lead__identifiers")
     return [
         {

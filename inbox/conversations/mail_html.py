@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 from accounts.callers import access
 from accounts.pages import MemberRequest, member_page
 from channels_app.adapters.reading import text_at
-from timeline.models import Message
+from conversations.access import visible_messages
 from timeline.parts import is_web_url
 from timeline.projection import project
 
@@ -47,7 +47,9 @@ _HEAD = (
 @xframe_options_sameorigin
 @member_page
 def formatted(request: MemberRequest, message_id: str) -> HttpResponse:
-    message = access(Message.objects.filter(deleted_at=None), request.caller.organization, message_id)
+    message = access(
+        visible_messages(request.caller).filter(deleted_at=None), request.caller.organization, message_id
+    )
     with_remote = "images" in request.GET
     inline = {str(part.get("contentId")): part["url"] for part in project(message).parts_of("image")}
 

@@ -4,20 +4,33 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.urls import reverse
+from rest_framework import serializers
 
 from accounts.callers import access
 from accounts.pages import MemberRequest, get_or_post, go_to, member_page
 from channels_app.adapters.registry import capabilities_of
 from channels_app.models import Channel
 from conversations.actions.replies import start_conversation
-from conversations.api.conversations import StartSerializer
-from conversations.api.messages import read_draft
+from conversations.outbound.drafts import Draft
+from conversations.outbound.whatsapp_templates import with_template
+from core import limits
+from core.api.fields import Id, MessageText, Text
 from core.api.validation import validated
-from core.formats.payloads import clean_text
 from core.ids import new_id
 from crm.leads import access_lead
 from inbox.conversations.composer import read_addresses, read_template_form, templates_context
 from inbox.navigation import render_page
+
+
+class NewConversationForm(serializers.Serializer):
+    channelId = Id()
+    to = Text(max_length=limits.IDENTIFIER_CHARACTERS)
+    name = Text(max_length=limits.NAME_CHARACTERS, default="", allow_blank=True)
+    text = MessageText(default="")
+    subject = Text(max_length=500, default="", allow_blank=True)
+    cc = Text(default="", allow_blank=True)
+    # It stays the same when the form is sent twice.
+    key = Text(default="", allow_blank=True)
 
 
 @get_or_post
@@ -56,18 +69,16 @@ def new_page(request: MemberRequest) -> HttpResponse:
 
 
 def _start(request: MemberRequest) -> HttpResponse:
-    form = request.POST
-    given = {
-        name: form.get(name, "").replace("\r\n", "\n")
-        for name in ("channelId", "to", "name", "text", "subject")
-    }
-    data = validated(StartSerializer, {**given, "cc": read_addresses(form.get("cc", ""))})
-    to, name = data.pop("to"), data.pop("name")
-    draft = read_draft(
-        request.caller, data | ({"template": read_template_form(form)} if "template" in form else {})
+    form = validated(NewConversationForm, request.POST)
+    draft = Draft(
+        text=form["text"].replace("\r\n", "\n"),
+        channel_id=form["channelId"],
+        subject=form["subject"],
+        cc=read_addresses(form["cc"], field="cc"),
     )
-    key = clean_text(form.get("key", ""))
+    if "template" in request.POST:
+        draft = with_template(request.caller, draft, None, **read_template_form(request.POST))
     message, _is_new = start_conversation(
-        request.caller, data["channel_id"], to, draft, name=name, request_key=key
+        request.caller, form["channelId"], form["to"], draft, name=form["name"], request_key=form["key"]
     )
     return go_to(request, reverse("inbox:thread", args=[message.conversation_id]))

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from accounts.callers import members
+from accounts.callers import Caller, members
+from conversations.access import visible_conversations
 from conversations.models import Conversation, Priority, Tag
 from crm.history import family_history
 from crm.history_text import tell_history
@@ -13,12 +14,10 @@ _HISTORY_ROWS = 5
 _TAGS_OFFERED = 200
 
 
-def panel_context(conversation: Conversation) -> dict[str, Any]:
+def panel_context(caller: Caller, conversation: Conversation) -> dict[str, Any]:
     leads = Lead.objects.select_related("stage__pipeline").prefetch_related("identifiers").defer("search")
     lead = conversation.lead = leads.get(pk=conversation.lead_id)
-    threads = list(
-        Conversation.objects.filter(lead=lead, merged_into=None).select_related("agent").order_by("id")
-    )
+    threads = list(visible_conversations(caller).filter(lead=lead).select_related("agent").order_by("id"))
     team = members(lead.organization_id)
     history = family_history(lead).order_by("-created_at", "-id")[:_HISTORY_ROWS]
     return {

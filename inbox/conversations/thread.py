@@ -10,11 +10,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 from rest_framework import serializers
 
+from accounts.callers import Caller
 from accounts.pages import MemberRequest, member_page
-from conversations.access import access_conversation
+from conversations.access import access_conversation, items_in
 from conversations.actions.read_state import mark_read
 from conversations.models import Conversation
-from conversations.selectors.items import access_marker, all_items, page_backward, page_forward
+from conversations.selectors.items import access_marker, page_backward, page_forward
 from core import limits
 from core.api.fields import Id
 from core.api.validation import validated
@@ -45,13 +46,13 @@ class ChangesQuery(serializers.Serializer):
 @require_safe
 @member_page
 def thread_page(request: MemberRequest, conversation_id: str) -> HttpResponse:
-    conversation = access_conversation(request.caller.organization, conversation_id)
+    conversation = access_conversation(request.caller, conversation_id)
     filters = Filters.read(request.GET)
     if conversation.pk != conversation_id:
         return redirect(reverse("inbox:thread", args=[conversation.pk]) + filters.query)
     # The panel comes first, as it loads the lead that the others use.
-    context = panel_context(conversation) | composer_context(conversation)
-    context |= _opening_window(conversation, request.GET.get("at", "")) | {
+    context = panel_context(request.caller, conversation) | composer_context(conversation)
+    context |= _opening_window(request.caller, conversation, request.GET.get("at", "")) | {
         "search": filters.values.get("search")
     }
     if request.htmx:
@@ -63,18 +64,17 @@ def thread_page(request: MemberRequest, conversation_id: str) -> HttpResponse:
 @member_page
 def items(request: MemberRequest, conversation_id: str) -> HttpResponse:
     """The page `before` or `after` an item; with neither, the newest."""
-    organization = request.caller.organization
-    conversation = access_conversation(organization, conversation_id)
+    conversation = access_conversation(request.caller, conversation_id)
     query = validated(WindowQuery, request.GET)
     side = next((name for name in ("before", "after") if name in query), None)
     if side is None or conversation.pk != conversation_id:
-        return _render_window(request, _newest_window(conversation))
-    marker = access_marker(conversation, organization, query[side], side)
+        return _render_window(request, _newest_window(request.caller, conversation))
+    marker = access_marker(request.caller, conversation, query[side], side)
     if side == "before":
-        page = page_backward(_items(conversation), marker, _PAGE)
+        page = page_backward(_items(request.caller, conversation), marker, _PAGE)
         window = _window(conversation, page.items, older=page.next_cursor)
     else:
-        page = page_forward(_items(conversation), marker, _PAGE)
+        page = page_forward(_items(request.caller, conversation), marker, _PAGE)
         window = _window(conversation, page.items, newer=page.next_cursor)
     return _render_window(request, window | {"mode": side})
 
@@ -83,20 +83,26 @@ def items(request: MemberRequest, conversation_id: str) -> HttpResponse:
 @member_page
 def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
     """What entered or changed `since` a version; or the newest window, if patching would not do."""
-    conversation = access_conversation(request.caller.organization, conversation_id)
+    conversation = access_conversation(request.caller, conversation_id)
     since = validated(ChangesQuery, request.GET)["since"]
     if conversation.pk == conversation_id and since == conversation.version:
         return HttpResponse(status=204)
-    context = panel_context(conversation) | composer_context(conversation) | {"with_surroundings": True}
+    context = (
+        panel_context(request.caller, conversation)
+        | composer_context(conversation)
+        | {"with_surroundings": True}
+    )
     changed = list(
-        _items(conversation).filter(Q(arrival__gt=since) | Q(revision__gt=since))[: limits.PAGE_ROWS]
+        _items(request.caller, conversation).filter(Q(arrival__gt=since) | Q(revision__gt=since))[
+            : limits.PAGE_ROWS
+        ]
     )
     if (
         conversation.pk != conversation_id
         or len(changed) == limits.PAGE_ROWS
         or since < conversation.reset_version
     ):
-        return _render_window(request, context | _newest_window(conversation))
+        return _render_window(request, context | _newest_window(request.caller, conversation))
     changed.sort(key=lambda item: item.sort_key)
     return _render_window(request, context | _window(conversation, changed) | {"mode": "patch"})
 
@@ -106,32 +112,34 @@ def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
 def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
     """Marks the messages that the page has shown."""
     shown = [each for each in request.POST.getlist("message") if looks_like_id(each)]
-    mark_read(request.caller.organization, conversation_id, only=shown)
+    mark_read(request.caller, conversation_id, only=shown)
     return HttpResponse(status=204)
 
 
-def _opening_window(conversation: Conversation, hit_id: str) -> dict[str, Any]:
+def _opening_window(caller: Caller, conversation: Conversation, hit_id: str) -> dict[str, Any]:
     """At a search's hit if that is still here, or else at the first unread message, or at the end."""
-    places = conversation.items.values_list(*THREAD_ORDER)
+    places = items_in(caller, conversation).values_list(*THREAD_ORDER)
     if looks_like_id(hit_id) and (hit := next(iter(places.filter(pk=hit_id)), None)):
-        return _window_around(conversation, hit) | {"hit_id": hit_id}
+        return _window_around(caller, conversation, hit) | {"hit_id": hit_id}
     # Sorted here: given the ORDER BY, PostgreSQL may walk the whole thread to find that all is read.
-    first_unread = min(places.filter(UNREAD, organization=conversation.organization_id), default=None)
+    first_unread = min(places.filter(UNREAD), default=None)
     if first_unread is None:
-        return _newest_window(conversation)
-    return _window_around(conversation, first_unread) | {"first_unread_id": first_unread[-1]}
+        return _newest_window(caller, conversation)
+    return _window_around(caller, conversation, first_unread) | {"first_unread_id": first_unread[-1]}
 
 
-def _window_around(conversation: Conversation, place: Sequence[Any]) -> dict[str, Any]:
-    earlier = list(walk(_items(conversation), THREAD_ORDER, past=place, descending=True)[: _LEAD_IN + 1])
+def _window_around(caller: Caller, conversation: Conversation, place: Sequence[Any]) -> dict[str, Any]:
+    earlier = list(
+        walk(_items(caller, conversation), THREAD_ORDER, past=place, descending=True)[: _LEAD_IN + 1]
+    )
     lead_in = earlier[:_LEAD_IN][::-1]
-    page = page_forward(_items(conversation), lead_in[-1] if lead_in else None, _PAGE - len(lead_in))
+    page = page_forward(_items(caller, conversation), lead_in[-1] if lead_in else None, _PAGE - len(lead_in))
     older = lead_in[0].pk if len(earlier) > _LEAD_IN else None
     return _window(conversation, lead_in + page.items, older=older, newer=page.next_cursor)
 
 
-def _newest_window(conversation: Conversation) -> dict[str, Any]:
-    page = page_backward(_items(conversation), None, _PAGE)
+def _newest_window(caller: Caller, conversation: Conversation) -> dict[str, Any]:
+    page = page_backward(_items(caller, conversation), None, _PAGE)
     return _window(conversation, page.items, older=page.next_cursor)
 
 
@@ -142,8 +150,8 @@ def _window(
     return window | {"mode": "replace", "can_translate": translator(conversation.organization) is not None}
 
 
-def _items(conversation: Conversation) -> QuerySet[Item]:
-    return all_items(conversation).select_related("user")
+def _items(caller: Caller, conversation: Conversation) -> QuerySet[Item]:
+    return items_in(caller, conversation).select_related("user")
 
 
 def _render_window(request: MemberRequest, context: dict[str, Any]) -> HttpResponse:

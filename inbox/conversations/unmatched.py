@@ -19,7 +19,7 @@ from inbox.navigation import render_page
 @require_safe
 @member_page
 def unmatched_page(request: MemberRequest) -> HttpResponse:
-    rows = orphans(request.caller.organization).select_related("channel__agent", "user")
+    rows = orphans(request.caller).select_related("channel__agent", "user")
     page = page_newest_first(rows, "created_at", **validated(PageQuery, request.GET))
     return render_page(
         request, "inbox/unmatched.html", {"page": page, "entries": entries_of(list(page.items))}

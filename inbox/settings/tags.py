@@ -7,7 +7,7 @@ from rest_framework import serializers
 from accounts.callers import access
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
 from conversations.actions.tags import replace_tag
-from conversations.api.conversations import TagName
+from conversations.api.inputs import TagName
 from conversations.models import Tag
 from conversations.thread.tags import get_or_create_tags
 from core.api.validation import validated

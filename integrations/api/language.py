@@ -46,9 +46,7 @@ class TranslateView(OrganizationView):
     def post(self, request: Request, message_id: str) -> Response:
         target = validated(TargetSerializer, request.data)["targetLanguage"]
         return Response(
-            MessageSerializer(
-                translation.translate_on_request(self.caller.organization, message_id, target)
-            ).data
+            MessageSerializer(translation.translate_on_request(self.caller, message_id, target)).data
         )
 
 
@@ -57,7 +55,7 @@ class PreviewView(OrganizationView):
         summary="Preview a reply's translation", request=PreviewSerializer, responses=PreviewedSerializer
     )
     def post(self, request: Request, conversation_id: str) -> Response:
-        conversation = access_conversation(self.caller.organization, conversation_id)
+        conversation = access_conversation(self.caller, conversation_id)
         data = validated(PreviewSerializer, request.data)
         return Response(
             {"part": translation.preview_reply(conversation, data["text"], data["targetLanguage"])}

@@ -6,9 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from channels_app.adapters.reading import dig, text_at
-from channels_app.canonical import ContentType
-from conversations.thread.edit import save_change
-from conversations.thread.locks import lock_item
+from conversations.thread.edit import edit_item
+from conversations.thread.language import PENDING_TRANSCRIPTION, audio_part, note_language
 from core import limits
 from core.db.transactions import restartable
 from core.errors import ProviderTrouble, Refusal
@@ -17,7 +16,6 @@ from integrations.language import translation
 from integrations.llm import Purpose, ask, find_endpoint
 from timeline.models import Attachment, Item, Message
 from timeline.parts import Part, own_file_id
-from timeline.projection import project
 
 # OpenAI's limit.
 _MOST_BYTES = 25 * limits.MEGABYTE
@@ -30,24 +28,10 @@ _EXTENSIONS = {
     "audio/webm": ".webm",
     "audio/wav": ".wav",
 }
-_PENDING = {"type": "transcription", "text": "", "state": "pending"}
-
-
-def expect(message: Item) -> None:
-    """The pending part makes the request for a reply wait."""
-    is_new_voice = message.content_type == ContentType.AUDIO and not project(message).parts_of(
-        "transcription"
-    )
-    if (
-        is_new_voice
-        and _audio_part(message)
-        and find_endpoint(message.organization_id, Purpose.TRANSCRIPTION)
-    ):
-        message.parts = [*message.parts, _PENDING]
 
 
 def queue(message: Item) -> None:
-    if _PENDING in message.parts:
+    if PENDING_TRANSCRIPTION in message.parts:
         enqueue(
             "transcribe_message",
             waits_on="model",
@@ -59,8 +43,8 @@ def queue(message: Item) -> None:
 
 def transcribe(item_id: str) -> None:
     message = Message.objects.filter(pk=item_id).first()
-    audio = _audio_part(message) if message else None
-    if message is None or audio is None or _PENDING not in message.parts:
+    audio = audio_part(message) if message else None
+    if message is None or audio is None or PENDING_TRANSCRIPTION not in message.parts:
         return
     age = (timezone.now() - message.created_at).total_seconds()
     if audio.get("state") == "pending":
@@ -71,11 +55,7 @@ def transcribe(item_id: str) -> None:
         if isinstance(refusal, ProviderTrouble) and age < _RETRY_FOR_SECONDS:
             raise TryLater(max(2, age)) from None
         result = {"text": "", "state": "failed", "error": refusal.message}
-    _attach(message.pk, {"type": "transcription", **result})
-
-
-def _audio_part(message: Item) -> Part | None:
-    return next((part for part in project(message).parts_of("file") if own_file_id(part)), None)
+    _attach(message, {"type": "transcription", **result})
 
 
 def _ask_for_words(message: Item, audio: Attachment) -> Part:
@@ -96,12 +76,9 @@ def _ask_for_words(message: Item, audio: Attachment) -> Part:
 
 
 @restartable
-def _attach(item_id: str, part: Part) -> None:
-    item = lock_item(item_id)
-    if _PENDING not in item.parts or item.conversation is None:
-        return
-    item.replace_part(part)
-    save_change(item)
-    translation.note_language(item.conversation, part["text"])
-    item.conversation.save(update_fields=["language"])
-    translation.queue(item.conversation, item)
+def _attach(message: Item, part: Part) -> None:
+    with edit_item(message.organization_id, message.pk) as item:
+        if PENDING_TRANSCRIPTION in item.parts and item.conversation:
+            item.replace_part(part)
+            note_language(item.conversation, part["text"])
+            translation.queue(item.conversation, item)

@@ -4,13 +4,14 @@ import re
 
 from django.utils.translation import gettext as _
 
-from accounts.callers import access
+from accounts.callers import Caller
 from accounts.models import Organization
 from channels_app.adapters.reading import list_at, text_at
-from channels_app.canonical import AuthorType, Direction
-from conversations.models import Conversation
-from conversations.thread.edit import save_change
-from conversations.thread.locks import lock_item
+from conversations.access import access_message
+from conversations.models import Conversation, Outgoing
+from conversations.outbound.outbox import awaits_translation, fail_unsent
+from conversations.thread.edit import edit_item
+from conversations.thread.language import words_of
 from core import limits
 from core.db.transactions import restartable
 from core.errors import Conflict, Invalid, ProviderTrouble, Refusal
@@ -20,7 +21,6 @@ from integrations.llm import Purpose, ask, find_endpoint
 from integrations.models import ModelEndpoint
 from timeline.models import Item, Message
 from timeline.parts import Part
-from timeline.projection import project
 
 _ATTEMPTS = 4
 _INSTRUCTION = (
@@ -32,26 +32,6 @@ _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 def translator(organization: Organization) -> ModelEndpoint | None:
     return find_endpoint(organization.pk, Purpose.TRANSLATION) if organization.language else None
-
-
-def reply_language(conversation: Conversation) -> str | None:
-    """The contact's, if replies to them are translated."""
-    organization = conversation.organization
-    is_foreign = conversation.language and conversation.language != base_of(organization.language)
-    return conversation.language if is_foreign and translator(organization) else None
-
-
-def note_language(conversation: Conversation, text: str) -> None:
-    if conversation.organization.language:
-        conversation.language = detect_language(text) or conversation.language
-
-
-def recall_language(conversation: Conversation) -> None:
-    if conversation.organization.language:
-        newest = (
-            conversation.items.filter(direction=Direction.INBOUND).defer("search").order_by("-position")[:20]
-        )
-        conversation.language = next(filter(None, (detect_language(_words_of(item)) for item in newest)), "")
 
 
 def queue(conversation: Conversation, message: Item) -> None:
@@ -74,7 +54,7 @@ def translate_inbound(item_id: str, attempt: int) -> None:
     endpoint = translator(message.organization) if message else None
     if message is None or endpoint is None or not _foreign_language(message.organization, message):
         return
-    words = _words_of(message)
+    words = words_of(message)
     try:
         part = _translate(endpoint, words, message.organization.language, "team", "auto")
     except ProviderTrouble:
@@ -83,14 +63,14 @@ def translate_inbound(item_id: str, attempt: int) -> None:
     except Refusal:
         pass
     else:
-        _attach(message.pk, words, part)
+        _attach(message, words, part)
 
 
-def translate_on_request(organization: Organization, message_id: str, target: str | None) -> Item:
-    message = access(Message.objects.all(), organization, message_id)
-    words = _words_of(message)
+def translate_on_request(caller: Caller, message_id: str, target: str | None) -> Item:
+    organization, message = caller.organization, access_message(caller, message_id)
+    words = words_of(message)
     part = _translate(_require(organization), words, target or organization.language, "team", "manual")
-    return _attach(message.pk, words, part)
+    return _attach(message, words, part)
 
 
 def preview_reply(conversation: Conversation, text: str, target: str | None = None) -> Part:
@@ -103,33 +83,20 @@ def preview_reply(conversation: Conversation, text: str, target: str | None = No
     return _translate(endpoint, text, target, "visitor", "manual", assumed=conversation.organization.language)
 
 
-def plan_reply(conversation: Conversation, reply: Item, wanted: bool | None) -> None:
-    if wanted is None:
-        wanted = reply.author_type == AuthorType.OPERATOR
-    if (
-        not wanted
-        or project(reply).parts_of("template")
-        or reply.fact("forwardTo")
-        or not any(map(str.isalpha, reply.text))
-        or project(reply).translation_for("visitor")
-    ):
+def translate_reply(outgoing_id: int) -> None:
+    """For a reply in the outbox. If this fails, so does the reply, and an operator can send it untranslated."""
+    entry = Outgoing.objects.filter(pk=outgoing_id).select_related("item", "organization").first()
+    if entry is None or not awaits_translation(entry.item):
         return
-    target = reply_language(conversation)
-    if target and detect_language(reply.text) != target:
-        reply.translate_to = target
-
-
-def translate_reply(reply: Item) -> None:
-    organization = reply.organization
+    reply, organization = entry.item, entry.organization
     try:
         part = _translate(
             _require(organization), reply.text, reply.translate_to, "visitor", "auto", organization.language
         )
     except Refusal as refusal:
-        raise ProviderTrouble(
-            _("It could not be translated. %(reason)s") % {"reason": refusal.message}
-        ) from None
-    _attach(reply.pk, reply.text, part)
+        fail_unsent(entry, _("It could not be translated. %(reason)s") % {"reason": refusal.message})
+    else:
+        _attach(reply, reply.text, part)
 
 
 def _require(organization: Organization) -> ModelEndpoint:
@@ -139,13 +106,8 @@ def _require(organization: Organization) -> ModelEndpoint:
     return endpoint
 
 
-def _words_of(message: Item) -> str:
-    shown = project(message)
-    return shown.text or " ".join(part["text"] for part in shown.parts_of("transcription"))
-
-
 def _foreign_language(organization: Organization, message: Item) -> bool:
-    return bool(organization.language) and detect_language(_words_of(message)) not in (
+    return bool(organization.language) and detect_language(words_of(message)) not in (
         None,
         base_of(organization.language),
     )
@@ -183,10 +145,11 @@ def _translate(
 
 
 @restartable
-def _attach(item_id: str, original: str, part: Part) -> Item:
-    item = lock_item(item_id)
-    if _words_of(item) == original:  # Unless it was edited, deleted or redacted meanwhile.
-        item.replace_part(part, "audience", "targetLanguage")
-        item.translate_to = "" if part["audience"] == "visitor" else item.translate_to
-        save_change(item)
+def _attach(message: Item, original: str, part: Part) -> Item:
+    with edit_item(message.organization_id, message.pk) as item:
+        # Its words differ if it was edited, deleted or redacted while the model worked.
+        if words_of(item) == original:
+            item.replace_part(part, "audience", "targetLanguage")
+            if part["audience"] == "visitor":
+                item.translate_to = ""
     return item

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from accounts.callers import Caller
 from conversations.selectors.llm_context import Context, build_context
 from conversations.selectors.serializers import ContextSerializer, MessageSerializer, serialize_conversation
 from core.formats.times import format_time
@@ -28,10 +29,10 @@ def _data(call: Call) -> dict[str, Any]:
         return {"mergeId": call.merge.pk, "winnerId": call.merge.winner_id, "loserId": call.merge.loser_id}
     if call.item is None or call.item.conversation is None:
         return call.ids or {}
-    conversation = call.item.conversation
+    conversation, reader = call.item.conversation, Caller.of_system(call.organization)
     data = {"conversationId": conversation.pk, "agentId": conversation.agent_id}
     if call.topic == Topic.REPLY_REQUESTED:
-        context = build_context(conversation)
+        context = build_context(reader, conversation)
         answered = context.newest_inbound or call.item
         return data | {
             "messageId": answered.pk,
@@ -41,7 +42,7 @@ def _data(call: Call) -> dict[str, Any]:
     name = "message" if call.topic == Topic.MESSAGE_CREATED else "event"
     return data | {
         name: MessageSerializer(call.item).data,
-        "conversation": serialize_conversation(conversation.pk),
+        "conversation": serialize_conversation(reader, conversation.pk),
     }
 
 

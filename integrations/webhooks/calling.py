@@ -9,9 +9,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from standardwebhooks import Webhook
 
+from accounts.callers import Caller
 from conversations.models import Conversation
 from conversations.selectors.items import page_backward, public_messages
-from core.errors import Refusal
+from core.errors import NotFound, Refusal
 from core.http import outgoing
 from core.jobs.queueing import TryLater
 from integrations.models import Call, Subscription, Topic
@@ -40,7 +41,7 @@ def make_call(call_id: str) -> None:
         return
     try:
         answer = _post(call)
-    except Conversation.DoesNotExist:
+    except NotFound:
         return  # The person has just been erased, and the call with them.
     except (outgoing.CallFailed, Refusal) as error:
         _record_failure(call, None, str(error))
@@ -95,7 +96,9 @@ def _begin(call_id: str) -> Call | None:
 
 
 def _awaits_media(conversation: Conversation) -> bool:
-    recent = page_backward(public_messages(conversation), None, 20).items
+    recent = page_backward(
+        public_messages(Caller.of_system(conversation.organization), conversation), None, 20
+    ).items
     fresh = [
         item for item in recent if timezone.now() < item.created_at + _MEDIA_PATIENCE and not item.imported
     ]

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
@@ -13,9 +12,9 @@ from django_scopes import scopes_disabled
 from accounts.callers import access
 from accounts.models import Organization
 from conversations.models import Conversation
+from core.db.statements import Columns, Statement
 from core.errors import Conflict
 from core.jobs.queueing import enqueue
-from core.precompiled import precompiled
 from integrations.models import Call, Subscription, Topic
 from timeline.models import Item
 
@@ -27,14 +26,15 @@ _LONGEST_BURST = timedelta(seconds=60)
 # How many of the worker's threads one slow subscriber can hold.
 _LANES = 4
 
+_SUBSCRIPTION = Columns(Subscription, "subscription")
+_ACTIVE_SUBSCRIPTIONS = Statement(f"""
+    SELECT {_SUBSCRIPTION} FROM integrations_subscription subscription
+    WHERE organization_id = %(organization)s AND is_active
+""")
 
-def subscribers(organization_id: str, agent_id: str | None = None) -> list[Subscription]:
-    return [each for each in _active(organization_id) if not agent_id or each.agent_id in (None, agent_id)]
 
-
-@precompiled
-def _active(organization_id: str) -> QuerySet[Subscription]:
-    return Subscription.objects.filter(organization=organization_id, is_active=True)
+def active_subscriptions(organization_id: str) -> list[Subscription]:
+    return [_SUBSCRIPTION.read(row) for row in _ACTIVE_SUBSCRIPTIONS.run(organization_id)]
 
 
 def publish(

@@ -72,6 +72,7 @@ CASES = [
     alike("GET /api/schema", 200),
     alike("GET /api/docs", 200),
     alike("POST /api/internal/conversations/ingest", 401),
+    alike("POST /api/internal/conversations/ingest-batch", 401),
     alike("GET /api/internal/conversations/{thread}/context", 401),
     alike("POST /webhooks/evolution/{channel}", 401),
     alike("GET /setup/guess", 404),

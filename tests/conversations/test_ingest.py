@@ -171,8 +171,8 @@ def test_ids_of_another_organization_are_as_missing_as_any(shop, rival, evolutio
 
 def test_known_contact_takes_few_queries(shop, django_assert_num_queries):
     shop.ingest()
-    # Channel; key lock and lookup; identifier lock; lead; thread; three writes; and the savepoint's two.
-    with django_assert_num_queries(12):
+    # Channel; locks; message key; lead; conversation; three writes; and the savepoint's two.
+    with django_assert_num_queries(11):
         shop.ingest()
 
 

@@ -128,7 +128,7 @@ def test_private_address_is_refused_unless_allowed(shop, evolution, thread, sett
 def test_job_that_finds_sending_gives_unknown_and_an_echo_settles_it(shop, whatsapp, evolution, thread):
     shop.reply(thread, ECHO_TEXT)
     with scope(organization=shop.id):
-        outbox._begin(rows(Outgoing)[0].pk)  # As a worker that was killed next would have left it.
+        outbox._begin(rows(Outgoing)[0])  # As a worker that was killed next would have left it.
     run_jobs()
     assert (statuses(shop, thread), evolution.sent) == (["unknown"], [])
     whatsapp.deliver("api_echo")

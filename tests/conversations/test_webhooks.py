@@ -6,7 +6,7 @@ from django_scopes import scopes_disabled
 
 from channels_app.journal import replay_delivery
 from channels_app.models import Delivery
-from conversations.inbound import deliveries, media
+from conversations.inbound import media
 from crm.models import Lead
 from tests.support import clock, lines
 from tests.support.business import ok, refused, rows, sample, tables_holding
@@ -132,7 +132,7 @@ def test_overlong_text_is_cut_marked_and_whole_in_the_delivery(shop, whatsapp):
 
 def test_failed_delivery_is_acknowledged_then_retried_and_safe_to_replay(shop, whatsapp, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(deliveries, "ingest_message", lambda *a, **k: 1 / 0)
+        broken.setattr("conversations.inbound.ingest.build_item", lambda *a, **k: 1 / 0)
         whatsapp.deliver("text")
     assert [each.state for each in rows(Delivery)] == ["failed"]
     clock.move_to(rows(Delivery)[0].retry_at)
@@ -145,10 +145,10 @@ def test_failed_delivery_is_acknowledged_then_retried_and_safe_to_replay(shop, w
 
 
 def test_delivery_that_cannot_be_stored_gets_503(whatsapp, monkeypatch):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise OperationalError
 
-    monkeypatch.setattr("conversations.inbound.webhook.record_delivery", fail)
+    monkeypatch.setattr("conversations.inbound.deliveries.store_delivery", fail)
     refused(whatsapp.post(sample("text")), 503)
 
 

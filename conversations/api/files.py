@@ -1,4 +1,4 @@
-"""Uploading and serving files."""
+"""Uploading and downloading files."""
 
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
 from accounts.callers import access
+from conversations.access import visible_files
 from core import limits
 from core.api.validation import validated
 from core.http.bodies import admit_body, takes_large_body
@@ -45,4 +46,6 @@ class UploadView(OrganizationView):
 class FileView(OrganizationView):
     @extend_schema(summary="Download a file", responses={(200, "*/*"): OpenApiTypes.BINARY})
     def get(self, request: Request, file_id: str) -> HttpResponseBase:
-        return serve_file(request._request, access(files.viewable_files(), self.caller.organization, file_id))
+        return serve_file(
+            request._request, access(visible_files(self.caller), self.caller.organization, file_id)
+        )

@@ -1,0 +1,55 @@
+"""What the worker changes about conversations by itself."""
+
+from contextlib import suppress
+
+from django.db.models import Q
+from django.utils import timezone
+from django_scopes import scope, scopes_disabled
+
+from conversations.models import Conversation, State
+from conversations.thread import ai_pause
+from conversations.thread.edit import edit_conversation
+from conversations.thread.state import set_assignee, set_state
+from core.db.transactions import restartable
+from core.errors import NotFound
+
+_WOKEN_AT_ONCE = 1000
+
+
+def wake_due() -> None:
+    """Ends the snoozes and timed pauses whose time has come."""
+    now = timezone.now()
+    with scopes_disabled():  # The worker serves every organization.
+        due = Conversation.objects.filter(
+            Q(snoozed_until__lte=now) | Q(ai_paused_until__lte=now), merged_into=None
+        )
+        conversations = list(due.select_related("organization")[:_WOKEN_AT_ONCE])
+    for conversation in conversations:
+        # It is not found if its contact has been erased meanwhile.
+        with scope(organization=conversation.organization_id), suppress(NotFound):
+            _wake(conversation)
+
+
+def unassign_former_member(user_id: str) -> None:
+    """In the current organization."""
+    assigned = Conversation.objects.filter(assignee=user_id, merged_into=None).select_related("organization")
+    for conversation in assigned.only("organization"):
+        with suppress(NotFound):
+            _unassign(conversation, user_id)
+
+
+@restartable
+def _wake(conversation: Conversation) -> None:
+    with edit_conversation(conversation) as edit:
+        snoozed_until = edit.conversation.snoozed_until
+        if snoozed_until and snoozed_until <= timezone.now():
+            set_state(edit, State.OPEN)
+        if not edit.conversation.ai_paused:
+            ai_pause.resume(edit)
+
+
+@restartable
+def _unassign(conversation: Conversation, user_id: str) -> None:
+    with edit_conversation(conversation) as edit:
+        if edit.conversation.assignee_id == user_id:
+            set_assignee(edit, None)

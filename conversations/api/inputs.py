@@ -1,0 +1,32 @@
+"""The fields that both the API and the pages' forms read."""
+
+from typing import Any
+
+from django.core.validators import RegexValidator
+from django.utils.translation import gettext_lazy as _
+from rest_framework import serializers
+
+from core import limits
+from core.api.fields import Text
+
+
+class TagName(Text):
+    def __init__(self) -> None:
+        no_comma = RegexValidator(",", _("A tag cannot contain a comma."), inverse_match=True)
+        super().__init__(max_length=limits.TAG_CHARACTERS, validators=[no_comma])
+
+
+class TagsField(serializers.ListField):
+    child = TagName()
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, max_length=limits.TAGS_PER_THREAD, **options)
+
+
+class TemplateChoiceSerializer(serializers.Serializer):
+    name = Text(max_length=512, help_text="For Twilio, the Content SID.")
+    language = Text(max_length=35, default="en")
+    parameters = serializers.ListField(child=Text(max_length=1024), default=list, max_length=100)
+    components = serializers.ListField(
+        child=serializers.DictField(), default=None, help_text="Meta's own form, instead of `parameters`."
+    )

@@ -1,0 +1,118 @@
+"""Writing any number of one organization's rows with one prepared statement.
+
+The rows travel as one JSON parameter, so the statement is the same for one row and for 500. Only plain values are
+written: `save()` is not called, and expressions such as `F()` are refused.
+"""
+
+import copy
+import functools
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models import AutoField, Model
+
+from core.db.statements import Statement, any_of
+
+M = TypeVar("M", bound=Model)
+
+
+class Tracked(Generic[M]):
+    """Remembers a row as it was, in order to tell which of its fields have changed since."""
+
+    def __init__(self, row: M) -> None:
+        self.row = row
+        loaded = vars(row)
+        self.before = {name: _copy_of(loaded[name]) for name in _columns_of(type(row)) if name in loaded}
+
+    def changed_fields(self) -> tuple[str, ...]:
+        loaded = vars(self.row)
+        return tuple(
+            name
+            for name in _columns_of(type(self.row))
+            if name in loaded and (name not in self.before or loaded[name] != self.before[name])
+        )
+
+
+def insert_rows(rows: Sequence[Model]) -> None:
+    """The rows are of one model. An id that the database makes is not read back."""
+    if not rows:
+        return
+    statement, fields = _insert_statement(type(rows[0]))
+    statement.run(_organization_of(rows), rows=_as_json(rows, fields))
+    for row in rows:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update_changed(tracked: Iterable[Tracked[M]]) -> list[M]:
+    """Writes only the fields that have changed, and returns the rows that had any."""
+    by_fields: defaultdict[tuple[str, ...], list[M]] = defaultdict(list)
+    for each in tracked:
+        if fields := each.changed_fields():
+            by_fields[fields].append(each.row)
+    for fields, rows in by_fields.items():
+        _update_statement(type(rows[0]), fields).run(
+            _organization_of(rows), rows=_as_json(rows, ("id", *fields)), ids=[row.pk for row in rows]
+        )
+    return [row for rows in by_fields.values() for row in rows]
+
+
+@functools.cache
+def _columns_of(model: type[Model]) -> dict[str, str]:
+    """The names of its columns, by the names of their attributes."""
+    return {field.attname: str(field.column) for field in model._meta.concrete_fields}
+
+
+@functools.cache
+def _insert_statement(model: type[Model]) -> tuple[Statement, tuple[str, ...]]:
+    fields = tuple(field.attname for field in model._meta.concrete_fields if not isinstance(field, AutoField))
+    columns = [f'"{_columns_of(model)[name]}"' for name in fields if name != "organization_id"]
+    table, names = model._meta.db_table, ", ".join(columns)
+    sql = f"""
+        INSERT INTO {table} (organization_id, {names})
+        SELECT %(organization)s::text, {names} FROM json_populate_recordset(NULL::{table}, %(rows)s)
+    """
+    return Statement(sql), fields
+
+
+@functools.lru_cache(maxsize=500)
+def _update_statement(model: type[Model], fields: tuple[str, ...]) -> Statement:
+    table, columns = model._meta.db_table, [_columns_of(model)[name] for name in fields]
+    assignments = ", ".join(f'"{column}" = given."{column}"' for column in columns)
+    # The list of ids repeats the join, so that PostgreSQL finds the rows by their index.
+    sql = f"""
+        UPDATE {table} stored SET {assignments}
+        FROM json_populate_recordset(NULL::{table}, %(rows)s) given
+        WHERE stored.id = given.id AND stored.id = {any_of("ids", "text")}
+          AND stored.organization_id = %(organization)s
+    """
+    return Statement(sql)
+
+
+def _organization_of(rows: Sequence[Any]) -> str:
+    organization_ids = {row.organization_id for row in rows}
+    if len(organization_ids) > 1:
+        raise ValueError("Rows that are written together must belong to one organization.")
+    return organization_ids.pop()
+
+
+def _as_json(rows: Sequence[Model], fields: Sequence[str]) -> str:
+    columns = _columns_of(type(rows[0]))
+    records = [{columns[name]: getattr(row, name) for name in fields} for row in rows]
+    return json.dumps(records, default=_as_text, ensure_ascii=False)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, UUID):
+        return str(value)
+    raise TypeError(f"A {type(value).__name__} cannot be written as a plain value.")
+
+
+def _copy_of(value: Any) -> Any:
+    return copy.deepcopy(value) if isinstance(value, list | dict) else value
