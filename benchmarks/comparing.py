@@ -18,7 +18,7 @@ from typing import Any
 from benchmarks.checkouts import prepare_checkout
 from benchmarks.figures import percentile, print_table, verdict
 from benchmarks.hub import Hub
-from benchmarks.writing import Send, Traffic
+from benchmarks.writing import Send, Traffic, batch_label
 
 KNOWN = "Ingest API, known contacts"
 NEW = "Ingest API, new contacts"
@@ -75,11 +75,13 @@ def measure(against: str, folder: Path, conversations: int, messages: int, round
                     traffic.hub.query("VACUUM ANALYZE")
                 rates = asyncio.run(_take_turn(traffic, messages, subscriber))
                 if traffic is today:
+                    # The other version may have no batch route, so batches are compared with pgbench.
+                    rates[batch_label(messages)] = asyncio.run(traffic.batch_rate(messages))
                     rates[PGBENCH] = traffic.pgbench(5 * messages)
             results[traffic].append(rates)
             figures = "; ".join(f"{work}: {rate:.0f}" for work, rate in rates.items())
             print(f"Round {number + 1}, {'today' if traffic is today else against}. {figures}", flush=True)
-    _print_comparison(against, results[other], results[today])
+    _print_comparison(against, results[other], results[today], batch_label(messages))
 
 
 def _fill_equally(checkout: Path, folder: Path, conversations: int) -> tuple[Hub, Hub]:
@@ -153,7 +155,7 @@ def _wait_until(is_done: Callable[[], bool], complaint: str) -> None:
         time.sleep(0.3)
 
 
-def _print_comparison(against: str, other: list[Rates], today: list[Rates]) -> None:
+def _print_comparison(against: str, other: list[Rates], today: list[Rates], batches: str) -> None:
     def median(rounds: list[Rates], work: str) -> int:
         return round(percentile([rates[work] for rates in rounds], 50))
 
@@ -166,6 +168,8 @@ def _print_comparison(against: str, other: list[Rates], today: list[Rates]) -> N
         target = _TARGETS.get(work, 0)
         wanted = f"At least {target}" if target else ""
         rows.append((work, median(other, work), median(today, work), *judge(ratios, target), wanted))
+    shares = [rates[batches] / rates[PGBENCH] for rates in today]
+    rows.append((batches, "", median(today, batches), *judge(shares, 1 / 3), "At least a third of pgbench"))
     rows.append((PGBENCH, "", median(today, PGBENCH), "", "", ""))
     print_table(["Messages a second", against, "Today", "Ratio", "Range of the rounds", "Target"], rows)
     print("\nEach rate and each ratio is the median of the rounds.", flush=True)

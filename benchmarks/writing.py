@@ -1,13 +1,15 @@
 """How many messages a second go in, how soon they show, and the memory that takes."""
 
 import asyncio
+import itertools
 import json
+import math
 import random
 import re
 import subprocess
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from benchmarks.wire import Wire
 from config.postgres.programs import find_client
 
 CLIENTS, STREAMS, ROUNDS = 16, 200, 3
+BATCH_CLIENTS, BATCH_MESSAGES = 4, 500
 # So few that after the warm-up each has an open thread, as pgbench assumes.
 _KNOWN_CONTACTS = 1000
 WEBHOOK_SECRET = "benchmark-webhook-secret"
@@ -47,6 +50,10 @@ def evolution_message(phone: str, text: str, external_id: str) -> dict[str, Any]
         "messageTimestamp": int(time.time()),
     }
     return {"event": "messages.upsert", "instance": "bench", "data": data}
+
+
+def batch_label(messages: int) -> str:
+    return f"Batches of {min(BATCH_MESSAGES, messages)}, known contacts"
 
 
 class Traffic:
@@ -134,6 +141,35 @@ class Traffic:
         await asyncio.gather(*(client(self.program()) for _ in range(CLIENTS)))
         return messages / (time.perf_counter() - started)
 
+    async def batch(self, wire: Wire, phones: Iterable[str]) -> None:
+        messages = [self.message(phone) for phone in phones]
+        body = {
+            "organizationId": self.facts["organization"],
+            "agentId": self.facts["agent"],
+            "messages": messages,
+        }
+        items = json.loads(await wire.ask("/api/internal/conversations/ingest-batch", body))["items"]
+        not_stored = [item for item in items if item["status"] != 201]
+        if not_stored or len(items) != len(messages):
+            raise RuntimeError(
+                f"{len(messages)} messages gave {len(items)} items. Not stored: {not_stored[:3]}"
+            )
+
+    async def batch_rate(self, messages: int) -> float:
+        """Of about ten times `messages`. Each client has its own share of the contacts, and goes through them in turn."""
+        size = min(BATCH_MESSAGES, messages)
+
+        async def client(number: int, batches: int) -> None:
+            phones = itertools.cycle(self.phones[number::BATCH_CLIENTS])
+            with closing(self.program()) as wire:
+                for _batch in range(batches):
+                    await self.batch(wire, itertools.islice(phones, size))
+
+        await asyncio.gather(*(client(number, 1) for number in range(BATCH_CLIENTS)))  # To warm up.
+        batches, started = math.ceil(10 * messages / size / BATCH_CLIENTS), time.perf_counter()
+        await asyncio.gather(*(client(number, batches) for number in range(BATCH_CLIENTS)))
+        return BATCH_CLIENTS * batches * size / (time.perf_counter() - started)
+
     @asynccontextmanager
     async def stream(self) -> AsyncIterator[asyncio.StreamReader]:
         wire = self.browser()
@@ -211,8 +247,9 @@ async def _measure_rates(hub: Hub, messages: int, samples: int) -> None:
         async with traffic.streams(STREAMS):
             watched = await traffic.rate(traffic.known, messages)
         new, webhook = [await traffic.rate(send, messages // 2) for send in (traffic.new, traffic.webhook)]
-        rounds.append((traffic.pgbench(5 * messages), alone, watched, new, webhook))
-    bare, alone, watched, new, webhook = (percentile(each, 50) for each in zip(*rounds, strict=True))
+        batched = await traffic.batch_rate(messages)
+        rounds.append((traffic.pgbench(5 * messages), alone, watched, new, webhook, batched))
+    bare, alone, watched, new, webhook, batched = (percentile(each, 50) for each in zip(*rounds, strict=True))
     print_table(
         ["Work", "Messages a second", "Ratio"],
         [
@@ -229,6 +266,11 @@ async def _measure_rates(hub: Hub, messages: int, samples: int) -> None:
             ),
             ("Ingest API, new contacts", round(new), ""),
             ("Evolution webhook", round(webhook), ""),
+            (
+                batch_label(messages),
+                round(batched),
+                "Of pgbench, at least a third: " + verdict(batched / bare, least=1 / 3),
+            ),
         ],
     )
     async with traffic.streams(STREAMS):

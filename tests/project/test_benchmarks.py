@@ -22,7 +22,8 @@ def run(*arguments):
 def test_benchmark_reaches_its_end():
     report = run("benchmarks", "--conversations=150", "--samples=1", "--messages=20")
     assert all(
-        words in report for words in ("deep page: unread", "ILIKE", "Evolution webhook", "The supervisor")
+        words in report
+        for words in ("deep page: unread", "ILIKE", "Evolution webhook", "Batches of", "The supervisor")
     )
 
 
@@ -35,6 +36,7 @@ def test_comparison_with_another_checkout_reaches_its_end(tmp_path):
     report = run("benchmarks", f"--against={tmp_path}", "--only=writing", *sizes)
     for work in ("known contacts", "new contacts", "Evolution webhook", "receipts", "an AI subscribed"):
         assert re.search(rf"{work} \| \d+ \| \d+ \| \d+\.\d\d", report), report
+    assert "a third of pgbench" in report
 
 
 def test_comparison_refuses_an_unknown_commit():
