@@ -1,6 +1,7 @@
 """The journal of deliveries: each is committed before it is acknowledged."""
 
 import json
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.conf import settings
@@ -21,12 +22,15 @@ _DROPPED_AT_ONCE = 10_000
 # A shorter credential could also be a word of a message.
 _SHORTEST_DISTINCT_SECRET = 12
 
-# The body is sent as it is. The ORM would hold several copies of it in hexadecimal.
-_INSERT_DELIVERY = Statement("""
+# The bodies are sent as they are. The ORM would hold several copies of each in hexadecimal.
+_INSERT_DELIVERIES = Statement("""
     INSERT INTO channels_app_delivery
         (id, organization_id, created_at, channel_id, body, content_type, facts, state, attempts, error, retry_at, mentions)
-    VALUES (%(id)s, %(organization)s, %(created_at)s, %(channel)s, %(body)b, %(content_type)s, %(facts)s, %(state)s,
-            %(attempts)s, '', %(retry_at)s, %(subject_hashes)s::bigint[])
+    SELECT id, %(organization)s, created_at, channel_id, (%(bodies)b::bytea[])[place], content_type, facts, %(state)s,
+           %(attempts)s, '', %(retry_at)s, subject_hashes
+    FROM json_to_recordset(%(rows)s) given(
+        place int, id text, created_at timestamptz, channel_id text, content_type text, facts jsonb, subject_hashes bigint[]
+    )
 """)
 
 
@@ -44,35 +48,40 @@ def new_delivery(channel: Channel, body: bytes, content_type: str, **facts: bool
     )
 
 
-def store_delivery(delivery: Delivery, *, settled_as: Delivery.State | None = None) -> None:
-    """Unless it is settled already, the worker takes it over if nobody settles it soon."""
-    if settled_as:
-        delivery.state, delivery.attempts, delivery.retry_at = settled_as, 1, None
-    else:
-        delivery.state, delivery.attempts, delivery.retry_at = (
-            Delivery.State.PENDING,
-            0,
-            timezone.now() + _LEASE,
-        )
-    _INSERT_DELIVERY.run(
-        delivery.organization_id,
-        id=delivery.pk,
-        created_at=delivery.created_at,
-        channel=delivery.channel_id,
-        body=delivery.body,
-        content_type=delivery.content_type,
-        facts=json.dumps(delivery.facts),
-        state=delivery.state.value,
-        attempts=delivery.attempts,
-        retry_at=delivery.retry_at,
-        subject_hashes=delivery.subject_hashes,
+def store_deliveries(deliveries: Sequence[Delivery], *, settled_as: Delivery.State | None = None) -> None:
+    """They are of one organization. Unless they are settled already, the worker takes over any that nobody settles."""
+    if not deliveries:
+        return
+    state = settled_as or Delivery.State.PENDING
+    attempts, retry_at = (1, None) if settled_as else (0, timezone.now() + _LEASE)
+    rows = [
+        {
+            "place": place,
+            "id": delivery.pk,
+            "created_at": delivery.created_at.isoformat(),
+            "channel_id": delivery.channel_id,
+            "content_type": delivery.content_type,
+            "facts": delivery.facts,
+            "subject_hashes": delivery.subject_hashes,
+        }
+        for place, delivery in enumerate(deliveries, start=1)
+    ]
+    _INSERT_DELIVERIES.run(
+        deliveries[0].organization_id,
+        rows=json.dumps(rows),
+        bodies=[delivery.body for delivery in deliveries],
+        state=state.value,
+        attempts=attempts,
+        retry_at=retry_at,
     )
-    delivery._state.adding = False
+    for delivery in deliveries:
+        delivery.state, delivery.attempts, delivery.retry_at = state, attempts, retry_at
+        delivery._state.adding = False
 
 
 def record_delivery(channel: Channel, body: bytes, content_type: str, **facts: bool) -> Delivery:
     delivery = new_delivery(channel, body, content_type, **facts)
-    store_delivery(delivery)
+    store_deliveries([delivery])
     return delivery
 
 

@@ -11,6 +11,7 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
+from config import short_requests
 from core.live import stream
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -43,6 +44,9 @@ _bridge = WSGIMiddleware(_wsgi, workers=settings.CONVERSAS_THREADS)
 async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["path"] == stream.PATH:
         await stream.serve(scope, receive, send)
+        return
+    if short_requests.is_short(scope):
+        await short_requests.serve(_django, _bridge.executor, scope, receive, send)
         return
 
     # a2wsgi hands these to other threads, which takes real coroutines; granian's are only awaitable.

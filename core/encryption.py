@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -44,8 +45,13 @@ def keyed_hashes(*parts: str) -> list[UUID]:
 
 
 def _cipher() -> MultiFernet:
+    return _cipher_for(settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+
+
+@cache
+def _cipher_for(*secrets: str) -> MultiFernet:
     keys = (
         salted_hmac("conversas.credentials", "", secret=secret, algorithm="sha256").digest()
-        for secret in [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+        for secret in secrets
     )
     return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import phonenumbers
 
@@ -13,6 +14,8 @@ _MEXICO = re.compile(r"^\+52(\d{10})$")
 _ARGENTINA = re.compile(r"^\+54(\d{10})$")
 
 
+# One message's number is read several times on its way in.
+@lru_cache(maxsize=128)
 def normalise_phone(written: str, region: str | None) -> str:
     """E.164 where the number can be read as one; otherwise its digits, as for a short code."""
     digits = digits_of(written)

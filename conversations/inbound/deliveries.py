@@ -10,17 +10,18 @@ from django.db import transaction
 from channels_app import health
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Aliases, CanonicalMessage, ConnectionChange, Event, MessageUpdate
-from channels_app.journal import settle_delivery, store_delivery
+from channels_app.journal import settle_delivery, store_deliveries
 from channels_app.models import Delivery
 from channels_app.scrubbing import Subjects, scrub_delivery, subject_hashes_of
 from conversations.contacts.identify import link_aliases
 from conversations.contacts.tombstones import erased_since
 from conversations.inbound.incoming import Incoming
-from conversations.inbound.ingest import ingest_messages, ingest_one
+from conversations.inbound.ingest import ingest_messages, ingest_one, ingest_plain
 from conversations.inbound.own_address import learn_own_address
 from conversations.inbound.updates import receive_update
 from conversations.outbound.echoes import EchoMustWait
 from conversations.thread.provider_ids import lock_key
+from core.db.sharing import SharedWork
 from core.db.transactions import restartable
 from core.errors import Invalid
 from core.formats.payloads import clean_text
@@ -30,6 +31,12 @@ logger = logging.getLogger(__name__)
 
 # A longer batch, such as a history sync, would outlast the provider's patience, so the worker takes it.
 _EVENTS_PER_REQUEST = 50
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    delivery: Delivery
+    events: list[Event]
 
 
 @dataclass
@@ -61,11 +68,11 @@ def receive_delivery(delivery: Delivery) -> None:
     try:
         events = _read_events(delivery)
         if _fits_one_transaction(delivery, events):
-            _store_with_its_event(delivery, events)
+            _simultaneous.run(delivery.organization_id, _Parsed(delivery, events))
             return
     except Exception:
         logger.info("Delivery %s goes through the journal", delivery.pk)
-    store_delivery(delivery)
+    store_deliveries([delivery])
     try:
         if events is not None and len(events) > _EVENTS_PER_REQUEST:
             settle_delivery(delivery, Delivery.State.WAITING)
@@ -128,17 +135,40 @@ def _fits_one_transaction(delivery: Delivery, events: list[Event]) -> bool:
 
 
 @restartable
-def _store_with_its_event(delivery: Delivery, events: list[Event]) -> None:
+def _store_with_its_event(parsed: _Parsed) -> Delivery:
+    delivery, events = parsed.delivery, parsed.events
     is_erased = False
     for event in events:
         if isinstance(event, MessageUpdate):
             is_erased = not receive_update(delivery.channel, event)
         elif isinstance(event, CanonicalMessage):
             is_erased = ingest_one(Incoming(delivery.channel, event, delivery=delivery)).erased
-    store_delivery(delivery, settled_as=Delivery.State.PROCESSED if events else Delivery.State.IGNORED)
+    store_deliveries([delivery], settled_as=Delivery.State.PROCESSED if events else Delivery.State.IGNORED)
     if is_erased:
         erased_ids = {x.external_id for x in events if isinstance(x, CanonicalMessage | MessageUpdate)}
         scrub_delivery(delivery, Subjects(external_ids=erased_ids))
+    return delivery
+
+
+def _store_with_their_messages(group: list[_Parsed]) -> list[Delivery | None]:
+    """Stores those that hold a plain message, and gives None for each of the others."""
+    with_message = {
+        parsed.delivery: Incoming(parsed.delivery.channel, event, delivery=parsed.delivery)
+        for parsed in group
+        for event in parsed.events
+        if isinstance(event, CanonicalMessage)
+    }
+    results = ingest_plain(list(with_message.values()))
+    stored = [
+        delivery
+        for delivery, result in zip(with_message, results, strict=True)
+        if result and not result.erased
+    ]
+    store_deliveries(stored, settled_as=Delivery.State.PROCESSED)
+    return [parsed.delivery if parsed.delivery in stored else None for parsed in group]
+
+
+_simultaneous = SharedWork(alone=_store_with_its_event, together=_store_with_their_messages)
 
 
 def _process_messages(delivery: Delivery, messages: list[CanonicalMessage], outcome: _Outcome) -> None:

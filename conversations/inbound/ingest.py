@@ -7,8 +7,10 @@ few statements. Any other message gets a transaction of its own, and goes throug
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
+from django.utils.translation import get_language
 
 from accounts.callers import Actor
 from channels_app.adapters.base import Receipt
@@ -27,6 +29,7 @@ from conversations.thread.provider_ids import KeyState, apply_held_updates, look
 from conversations.thread.state import receive_message
 from core.db.locks import take_locks
 from core.db.rows import insert_rows
+from core.db.sharing import SharedWork
 from core.db.transactions import restartable
 from core.jobs.queueing import enqueue
 from crm.history import Cause
@@ -42,6 +45,9 @@ _LOCKS_PER_TRANSACTION = 250
 # one got. So a list full of new contacts does not lock the same messages again and again.
 _SHORTEST_LOOK_AHEAD = 8
 
+# A new message whose contact has been found and locked.
+_Resolved = tuple[Incoming, KeyState, Resolution]
+
 
 @dataclass(frozen=True)
 class Ingested:
@@ -53,8 +59,29 @@ class Ingested:
 
 
 def ingest_one(incoming: Incoming) -> Ingested:
-    """Like `ingest_messages` for a list of one, but it raises the message's exception."""
-    return _ingest_from_start([incoming])[0]
+    """Like `ingest_messages` for a list of one, but it raises the message's exception.
+
+    Outside a transaction, it may share one with the messages of other requests that arrive at the same time.
+    """
+    return _simultaneous.run((incoming.channel.organization_id, get_language()), incoming)
+
+
+def ingest_plain(messages: list[Incoming]) -> list[Ingested | None]:
+    """Stores the plain ones among a few messages whose order does not matter, in the caller's `restartable`."""
+    if not messages:
+        return []
+    first_with_key: dict[UUID, int] = {}
+    for index, incoming in enumerate(messages):
+        first_with_key.setdefault(incoming.key.digest, index)
+    _states, repeats, plain = _lock_and_sort_out([messages[index] for index in first_with_key.values()])
+    stored = dict(zip(plain, _store(list(plain.values())), strict=True))
+    by_index = {
+        index: repeats[place] or stored.get(place) for place, index in enumerate(first_with_key.values())
+    }
+    return [by_index.get(index) for index in range(len(messages))]
+
+
+_simultaneous = SharedWork(alone=lambda incoming: _ingest_from_start([incoming])[0], together=ingest_plain)
 
 
 def ingest_messages(messages: Sequence[Incoming]) -> list[Ingested | Exception]:
@@ -98,31 +125,37 @@ def _next_group(messages: Sequence[Incoming]) -> list[Incoming]:
 @restartable
 def _ingest_from_start(group: list[Incoming]) -> list[Ingested]:
     """Stores the plain messages at the start of the group. If the first is not plain, stores only that one."""
+    states, repeats, plain = _lock_and_sort_out(group)
+    end = next((i for i in range(len(group)) if not repeats[i] and i not in plain), len(group))
+    if end == 0:
+        return [_ingest_alone(group[0], states[0])]
+    taken = {index: message for index, message in plain.items() if index < end}
+    stored = dict(zip(taken, _store(list(taken.values())), strict=True))
+    return [repeats[index] or stored[index] for index in range(end)]
+
+
+def _lock_and_sort_out(
+    group: list[Incoming],
+) -> tuple[list[KeyState], list[Ingested | None], dict[int, _Resolved]]:
+    """Returns each message's state, the result of each repeat, and the new plain messages by their index."""
     organization = group[0].channel.organization
     identifiers = [identifier for incoming in group for identifier in incoming.identifiers]
     key_locks = sorted(incoming.key.lock_number for incoming in group)
     take_locks(key_locks + identifier_lock_numbers(organization.pk, identifiers))
 
     states = look_up_keys([incoming.key for incoming in group])
-    results = _find_repeats(group, states)
-    fresh = [index for index, result in enumerate(results) if result is None]
-    known = identify_known(
-        organization, [(group[i].identifiers, group[i].message.contact_name) for i in fresh]
-    )
-
-    plain: dict[int, tuple[Incoming, KeyState, Resolution]] = {}
-    end = len(group)
-    for index, resolution in zip(fresh, known, strict=True):
-        is_orphan = states[index].item_id is not None
-        if resolution is None or is_orphan or group[index].is_live_reply:
-            end = index
-            break
-        plain[index] = (group[index], states[index], resolution)
-    if end == 0:
-        return [_ingest_alone(group[0], states[0])]
-
-    stored = dict(zip(plain, _store(list(plain.values())), strict=True))
-    return [results[index] or stored[index] for index in range(end)]
+    repeats = _find_repeats(group, states)
+    # A stored message that is no repeat is an orphan. It needs the full path, and so does a possible echo.
+    new = [
+        index
+        for index, incoming in enumerate(group)
+        if not repeats[index] and not states[index].item_id and not incoming.is_live_reply
+    ]
+    known = identify_known(organization, [(group[i].identifiers, group[i].message.contact_name) for i in new])
+    plain = {
+        i: (group[i], states[i], resolution) for i, resolution in zip(new, known, strict=True) if resolution
+    }
+    return states, repeats, plain
 
 
 def _find_repeats(group: list[Incoming], states: list[KeyState]) -> list[Ingested | None]:
@@ -184,7 +217,7 @@ def _ingest_alone(incoming: Incoming, state: KeyState) -> Ingested:
     return _store([(incoming, state, resolution)])[0]
 
 
-def _store(messages: list[tuple[Incoming, KeyState, Resolution]]) -> list[Ingested]:
+def _store(messages: list[_Resolved]) -> list[Ingested]:
     """Puts new messages in their contacts' conversations. The contacts are locked."""
     conversations = lock_or_create_conversations(
         [(resolution.lead, incoming.channel.agent_id) for incoming, _state, resolution in messages]

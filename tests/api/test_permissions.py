@@ -10,6 +10,7 @@ from django.contrib import admin
 from django.contrib.admin.utils import quote
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
+from django.db.models import Q
 from django.test import Client
 from django.test.client import MULTIPART_CONTENT
 from django.urls import URLResolver, get_resolver, resolve, reverse
@@ -269,7 +270,7 @@ CASES = [
 def ids(shop, whatsapp, evolution):
     ana = shop.ingest("Our secret", name="Ana Private", channelId=whatsapp.id)
     evolution.script = [Answer(401)]
-    failed = shop.reply(ana.thread)["id"]
+    failed = shop.reply(ana.thread, "Words behind the door")["id"]
     run_jobs()
     Organization.objects.filter(pk=shop.id).update(is_demo=True)
     simulated = {"agent": shop.agent, "provider": "EVOLUTION", "name": "Demo", "mode": "simulated"}
@@ -357,6 +358,27 @@ def test_routes(cases, ids, shop, rival):
             if who in ("stranger", "outsider"):
                 assert not re.search(b"Our secret|Ana Private|Shop phone", content), (case.request, who)
             transaction.set_rollback(True)
+
+
+def test_no_route_shows_a_conversation_that_the_door_hides(ids, shop, monkeypatch):
+    owner = shop.browser()
+    searches = [Case(f"GET {path}?search=door") for path in ("/api/conversations", "/inbox", "/inbox/rows")]
+
+    def answers():
+        for case in CASES + searches:
+            with transaction.atomic():
+                response = send(owner, case, ids)
+                shows_it = b"Words behind the" in response.getvalue()
+                transaction.set_rollback(True)
+            yield case, response.status_code, shows_it
+
+    assert len([case for case, _status, shows_it in answers() if shows_it]) > 10
+    monkeypatch.setattr("conversations.access.restriction_for", lambda caller: ~Q(pk=ids["thread"]))
+    for case, status, shows_it in answers():
+        assert not shows_it, case.request
+        names_it = re.search(r"/\{(thread|failed)\}", case.request) or "{thread}" in str(case.body)
+        if names_it and case.owner != 401:
+            assert status == 404, case.request
 
 
 def test_internal_secret_does_not_open_the_organization_api(settings, db):

@@ -1,12 +1,14 @@
 import json
+import re
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
+from django.test.utils import CaptureQueriesContext
 from django_scopes import scopes_disabled
 
 from channels_app.journal import replay_delivery
 from channels_app.models import Delivery
-from conversations.inbound import media
+from conversations.inbound import deliveries, media
 from crm.models import Lead
 from tests.support import clock, lines
 from tests.support.business import ok, refused, rows, sample, tables_holding
@@ -148,7 +150,7 @@ def test_delivery_that_cannot_be_stored_gets_503(whatsapp, monkeypatch):
     def fail(*arguments, **options):
         raise OperationalError
 
-    monkeypatch.setattr("conversations.inbound.deliveries.store_delivery", fail)
+    monkeypatch.setattr("conversations.inbound.deliveries.store_deliveries", fail)
     refused(whatsapp.post(sample("text")), 503)
 
 
@@ -180,3 +182,52 @@ def test_media_that_never_comes_fails_visibly(shop, whatsapp, evolution):
     run_jobs(media.MOST_ATTEMPTS)
     assert parts(only_message(shop), "image")[0]["state"] == "failed"
     assert "Could not be fetched" in shop.browser().get(f"/inbox/{shop.threads()[0]['id']}").text
+
+
+def another_text(number):
+    payload = sample("text")
+    payload["data"]["key"]["id"] = f"ANOTHER{number}"
+    return payload
+
+
+def test_known_contact_takes_few_queries_and_one_transaction(shop, whatsapp, django_assert_num_queries):
+    whatsapp.deliver("text")
+    # Those of the ingest API, and the delivery.
+    with django_assert_num_queries(12) as queries:
+        whatsapp.deliver(another_text(1))
+    assert [each["sql"].split()[0] for each in queries].count("SAVEPOINT") == 1
+    assert [each.state for each in rows(Delivery)] == ["processed", "processed"]
+
+
+def test_passing_error_in_the_shared_transaction_falls_back_to_the_journal(shop, whatsapp, monkeypatch):
+    store_deliveries = deliveries.store_deliveries
+
+    def fail_if_settled(given, *, settled_as=None):
+        store_deliveries(given, settled_as=settled_as)
+        if settled_as:
+            raise OperationalError
+
+    monkeypatch.setattr(deliveries, "store_deliveries", fail_if_settled)
+    whatsapp.deliver("text")
+    assert [each.state for each in rows(Delivery)] == ["processed"]
+    assert only_message(shop)["text"].startswith("Oi")
+
+
+def test_receipt_writes_only_the_status(shop, whatsapp):
+    whatsapp.deliver("text", "api_echo")
+    with CaptureQueriesContext(connection) as queries:
+        whatsapp.deliver("status_read")
+    [update] = [each["sql"] for each in queries if "UPDATE timeline_item" in each["sql"]]
+    assert set(re.findall(r'"(\w+)" = given', update)) == {"delivery_status", "revision"}
+    assert shop.all_messages()[-1]["deliveryStatus"] == "read"
+
+
+@pytest.mark.parametrize("size", [60, 120])
+def test_history_sync_is_ingested_as_a_list(shop, whatsapp, size):
+    whatsapp.deliver("text")
+    history = [another_text(number)["data"] for number in range(size)]
+    whatsapp.deliver({"event": "messages.set", "data": history})
+    with CaptureQueriesContext(connection) as queries:
+        run_periodic("resume_deliveries")
+    assert len([each for each in queries if "INSERT INTO timeline_item" in each["sql"]]) == 1
+    assert len(rows(Message)) == size + 1
