@@ -44,7 +44,7 @@ WITH_AI = Q(state="open", ai_answered_last=True, ai_pause="")
 
 
 class Conversation(TenantModel):
-    """The one thread between a lead and an agent. Its row lock guards all its items."""
+    """Everything between one lead and one agent. Whoever changes one of its items must first lock this row."""
 
     id = IdField("conv")
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="+", db_index=False)
@@ -57,7 +57,7 @@ class Conversation(TenantModel):
     priority = models.CharField(max_length=8, choices=Priority, default=Priority.NORMAL)
     assignee = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
     participants = ArrayField(models.CharField(max_length=40), default=list)
-    # Members whom its notes name. Found through the notes, the Mentions view would read every mention ever made.
+    # The members whom its notes mention. Without this copy, the Mentions view would read every mention ever made.
     mentioned = ArrayField(models.CharField(max_length=40), default=list)
     tags = ArrayField(models.TextField(), default=list)
     needs_person = models.BooleanField(default=False)
@@ -75,12 +75,12 @@ class Conversation(TenantModel):
 
     # Rises whenever an item enters or changes.
     version = models.BigIntegerField(default=0)
-    # Its version when items last left it. A page that is older cannot be patched, only drawn anew.
+    # Its version when items last moved out of it. A page that shows an older version must be drawn again.
     reset_version = models.BigIntegerField(default=0)
     # The greatest id among its items, which the next one must exceed.
     top_item_id = models.CharField(max_length=40, blank=True)
 
-    # The last public message in thread order, with the rest of its sort key.
+    # The last public message in timeline order, with the rest of its sort key.
     last_message = models.ForeignKey(
         Item, null=True, on_delete=models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
     )
@@ -163,7 +163,7 @@ class Conversation(TenantModel):
 
     @property
     def ai_paused(self) -> bool:
-        """A timed pause is over when its time is, even before the worker has written that down."""
+        """A timed pause is over when its time is, even before the worker has updated the row."""
         return self.ai_paused_until > timezone.now() if self.ai_paused_until else bool(self.ai_pause)
 
     @property
@@ -172,7 +172,7 @@ class Conversation(TenantModel):
 
 
 class Case(TenantModel):
-    """A stretch of a thread, from the contact's first message until it is resolved. Reports count these."""
+    """A part of a conversation, from the contact's first message until it is resolved. Reports count these."""
 
     first_message = models.OneToOneField(Item, primary_key=True, on_delete=models.CASCADE, related_name="+")
     conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="+", db_index=False)
@@ -220,19 +220,22 @@ class Tag(TenantModel):
 
 
 class ThreadMove(TenantModel):
-    """A thread of either lead at their merge: the winner's stayed, the loser's was handed over or folded."""
+    """What a merge of two leads did to one of their conversations, so that it can be undone.
+
+    The winner's conversations stay. Each of the loser's is given to the winner, or joined `into` one of the winner's.
+    """
 
     id = models.BigAutoField(primary_key=True)
     merge = models.ForeignKey(LeadMerge, on_delete=models.CASCADE, related_name="+")
     conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="+")
     was_losers = models.BooleanField()
     into = models.ForeignKey(Conversation, null=True, on_delete=models.CASCADE, related_name="+")
-    # What the fold changed about the thread `into`, as `{field: [before, after]}`.
+    # What the merge changed about the conversation `into`, as `{field: [before, after]}`.
     changes = models.JSONField(default=dict)
 
 
 class MovedItem(models.Model):
-    """An item that was in that thread then, where an undo could not tell from the item itself."""
+    """An item that was in the move's conversation at the merge. An undo cannot tell that from the item itself."""
 
     id = models.BigAutoField(primary_key=True)
     move = models.ForeignKey(ThreadMove, on_delete=models.CASCADE, related_name="+")
@@ -263,7 +266,7 @@ class Tombstone(TenantModel):
 
 
 class Outgoing(TenantModel):
-    """A reply in the outbox. It leaves once it is sent, failed or unknown; ids give the order of sending."""
+    """A reply in the outbox. The row is deleted once the reply is sent, failed or unknown. Ids give the order."""
 
     id = models.BigAutoField(primary_key=True)
     item = models.OneToOneField(Item, on_delete=models.CASCADE, related_name="outgoing")

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from core.language_names import ENGLISH_NAMES
 
 UNKNOWN = "und"
-# Only widely used languages compete. With rare neighbours such as Galician, short Spanish and Portuguese messages
+# Only widely used languages are detected. With rare neighbours such as Galician, short Spanish and Portuguese messages
 # are often left undecided. Each language also costs 0.2 MB in every process.
 DETECTED_LANGUAGES = frozenset(
     "am ar bg bn ca cs da de el en es fa fi fr gu he hi hr ht hu hy id it ja ka km kn ko ml my nl no pa pl pt "  # noqa: SIM905
@@ -20,7 +20,7 @@ DETECTED_LANGUAGES = frozenset(
 
 # The model's label for codes, numbers and random letters.
 _NOT_A_LANGUAGE = "zxx"
-# Below this, names and addresses begin to pass for sentences. docs/agents.md has the measurements.
+# With a lower threshold, names and addresses are mistaken for sentences in some language.
 _LEAST_CONFIDENCE = 0.7
 _FEWEST_LETTERS = 12
 _MOST_CHARACTERS = 2000
@@ -46,7 +46,7 @@ def detect_language(text: str) -> str | None:
 
 @cache
 def _identifier() -> Any:
-    # Imported here, so that a hub that does not translate never pays for the model.
+    # Imported here, so that a hub that does not translate never loads the model.
     from core.language_model import load_identifier
 
     return load_identifier(DETECTED_LANGUAGES | {_NOT_A_LANGUAGE})

@@ -31,7 +31,7 @@ class DurableStorage(FileSystemStorage):
 
 
 def delete_stored(names: Iterable[str]) -> None:
-    """As soon as the transaction commits. The job makes sure, should this process die first."""
+    """Deletes the files when the transaction commits. A job does it too, in case this process dies first."""
 
     def try_at_once() -> None:
         with suppress(TryLater):

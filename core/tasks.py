@@ -17,7 +17,7 @@ async def revive_stalled_jobs(context: JobContext, timestamp: int) -> None:
     for job in await jobs.get_stalled_jobs():
         try:
             await jobs.retry_job(job)
-        except UniqueViolation:  # Its twin is already waiting.
+        except UniqueViolation:  # An identical job is already waiting.
             await jobs.finish_job(job, status=Status.ABORTED, delete_job=True)
 
 

@@ -128,7 +128,7 @@ def _charts(report: Report, periods: dict[date, Figures]) -> dict[str, list[Bar]
 
 
 def _bars(values: dict[str, tuple[float, float]]) -> list[Bar]:
-    """From each bar's whole, and the part of it that is set apart."""
+    """`values` maps each bar's label to its total, and to the part of that total which is highlighted."""
     step, scale = 100 / len(values), 100 / (max(whole for whole, _part in values.values()) or 1)
     return [
         Bar(label, whole, (index + 0.12) * step, 0.76 * step, whole * scale, part * scale)
@@ -140,6 +140,9 @@ def _csv_rows(groups: dict[str, list[tuple[Any, Figures]]]) -> Iterator[list[Any
     yield _CSV_HEADER
     for group, rows in groups.items():
         for name, each in rows:
-            waits = [x for wait in _WAITS for x in (list(map(round, getattr(each, wait) or [])) or ["", ""])]
+            waits: list[int | str] = []
+            for wait in _WAITS:
+                median_and_90th = getattr(each, wait)
+                waits += [round(seconds) for seconds in median_and_90th] if median_and_90th else ["", ""]
             rating = "" if each.mean_rating is None else round(each.mean_rating, 2)
             yield [group, name, each.opened, each.resolved, each.by_ai, *waits, each.ratings, rating]

@@ -26,7 +26,7 @@ def highlight(text: str, search: str) -> SafeString:
 
 
 def rich_text(text: str, *, search: str = "", with_marks: bool = False) -> SafeString:
-    # An underscore inside an address is no mark.
+    # Links are masked first, so that an underscore inside one does not start italics.
     masked = _LINK.sub(lambda link: "x" * len(link[0]), text) if with_marks else ""
     pieces, done = [], 0
     for marked in _MARKED.finditer(masked):

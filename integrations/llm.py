@@ -31,18 +31,15 @@ def ask(endpoint: ModelEndpoint, path: str, **request: Any) -> Any:
     except outgoing.CallFailed as error:
         problem = str(error)
     else:
-        # Its own words are left out: servers repeat the key or the text in them.
+        # The server's own error message is left out, because it may repeat the key or the customer's text.
         hints = {
             401: _("Check the key."),
             403: _("Check the key."),
             404: _("Check the address and the model's name."),
         }
         if answer.status != 200:
-            problem = (
-                _("The model's server answered %(status)d.") % vars(answer)
-                + " "
-                + hints.get(answer.status, "")
-            )
+            problem = _("The model's server answered %(status)d.") % {"status": answer.status}
+            problem += " " + hints.get(answer.status, "")
     if problem != endpoint.last_error:
         ModelEndpoint.objects.filter(pk=endpoint.pk).update(last_error=problem)
     if problem:

@@ -24,7 +24,7 @@ class Subscription(TenantModel):
     id = IdField("sub")
     url = models.URLField(max_length=2000)
     events = ArrayField(models.CharField(max_length=32, choices=Topic))
-    # If set, only this agent's threads are reported.
+    # If set, only this agent's conversations are reported.
     agent = models.ForeignKey(Agent, null=True, on_delete=models.PROTECT, related_name="+")
     is_active = models.BooleanField(default=True)
     header_names = ArrayField(models.TextField(), default=list)
@@ -89,7 +89,7 @@ class ModelEndpoint(TenantModel):
     base_url = models.URLField(max_length=500)
     model = models.CharField(max_length=200)
     encrypted_key = models.TextField(blank=True, editable=False)
-    # Of its latest use; empty if that worked.
+    # The error from its latest use, or empty if that worked.
     last_error = models.TextField(blank=True)
 
     class Meta:

@@ -15,7 +15,7 @@ from integrations.models import ModelEndpoint
 
 @transaction.atomic
 def change_organization(organization: Organization, changes: dict[str, Any]) -> None:
-    """`changes` is what `OrganizationSerializer` has validated. A purpose's None switches it off."""
+    """`changes` is what `OrganizationSerializer` has validated. A model that is given as None is switched off."""
     Organization.objects.select_for_update(no_key=True).get(pk=organization.pk)
     for purpose in Purpose.values:
         if purpose in changes:

@@ -1,4 +1,4 @@
-"""The sixteen events, and each in a sentence."""
+"""The types of event, and the sentence that describes each."""
 
 from datetime import datetime
 from typing import Any

@@ -56,7 +56,7 @@ def store_upload(
 
 
 def write_content(attachment: Attachment, content: "File[Any]") -> None:
-    # The stored name is ours alone: the sender's never reaches the file system.
+    # The stored name is made from ids, so that the sender's file name never reaches the file system.
     attachment.size = content.size
     attachment.file.save(
         f"{attachment.organization_id}/{attachment.pk[-2:]}/{attachment.pk}", content, save=False
@@ -130,7 +130,7 @@ def content_type_of(attachments: list[Attachment]) -> ContentType:
 
 
 def discard(attachments: QuerySet[Attachment]) -> None:
-    """With their stored files and the uploads they were made from, unless another message has the same."""
+    """Deletes the attachments. Their stored files and uploads are deleted too, unless another message uses them."""
     names = set(attachments.exclude(file="").values_list("file", flat=True))
     attachments.delete()
     sharing = Attachment.objects.filter(file__in=names)

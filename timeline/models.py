@@ -15,7 +15,7 @@ from core.db import fulltext
 from core.ids import IdField
 from crm.identifiers import Identifier, IdentifierType, stored_spellings
 
-# The one order of a thread, in the inbox, the API and the context.
+# The one order of a conversation, in the inbox, the API and the context.
 THREAD_ORDER = ("position", "provider", "id")
 PUBLIC_MESSAGE = Q(type="message", visibility="public")
 UNREAD = Q(direction="INBOUND", read_at__isnull=True)
@@ -130,7 +130,7 @@ class Item(TenantModel):
 
     @property
     def calls_for_answer(self) -> bool:
-        """The contact has just written it. A bare rating asks for nothing."""
+        """Whether the contact has just written this and expects an answer. A rating with no text needs none."""
         is_bare_rating = not self.text and any(part["type"] == "feedback" for part in self.parts)
         by_contact = self.direction == Direction.INBOUND and self.author_type == AuthorType.CONTACT
         return by_contact and not (
@@ -154,18 +154,20 @@ class Item(TenantModel):
         self.address = identifier.address
 
     def fact(self, name: str) -> Any:
-        """From its metadata parts."""
+        """The value with this name in its metadata parts, or None."""
         return next((part[name] for part in self.parts if part["type"] == "metadata" and name in part), None)
 
     def replace_part(self, new: dict[str, Any], *same: str) -> None:
-        """Takes the place of any part of that type that agrees with it in the `same` fields."""
-        names = ("type", *same)
-        self.parts = [part for part in self.parts if any(part.get(name) != new[name] for name in names)] + [
-            new
-        ]
+        """Adds the part, and removes any part of its type that has equal values in the fields named by `same`."""
+
+        def is_replaced(part: dict[str, Any]) -> bool:
+            return all(part.get(name) == new[name] for name in ("type", *same))
+
+        kept = [part for part in self.parts if not is_replaced(part)]
+        self.parts = [*kept, new]
 
     def place(self) -> None:
-        """By the provider's time, unless there is none or it lies in the future."""
+        """Sets `position` to the provider's time, or to our own if that is missing or in the future."""
         latest = self.created_at + _CLOCK_TOLERANCE
         self.position = self.sent_at if self.sent_at and self.sent_at <= latest else self.created_at
 

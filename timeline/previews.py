@@ -13,18 +13,18 @@ _LEAD_IN_CHARACTERS = 16
 
 
 def preview(item: Item, audience: Audience = TEAM, *, translated: bool = False) -> str:
-    return " ".join(summary(item, audience, translated=translated)[: PREVIEW_CHARACTERS * 2].split())[
-        :PREVIEW_CHARACTERS
-    ]
+    beginning = summary(item, audience, translated=translated)[: PREVIEW_CHARACTERS * 2]
+    return " ".join(beginning.split())[:PREVIEW_CHARACTERS]
 
 
 def excerpt(item: Item, search: str) -> str:
-    """Begins shortly before the first word that the search found, be that in a translation or a subject."""
+    """Begins shortly before the first word that the search found. That word may be in a translation or a subject."""
     for text in (summary(item), *item.searched_texts):
         for start, _end in fulltext.find_words(text, search):
             cut = text.rfind(" ", 0, max(0, start - _LEAD_IN_CHARACTERS)) + 1
             cut = max(cut, start - 2 * _LEAD_IN_CHARACTERS)
-            return "…" * bool(cut) + " ".join(text[cut : cut + PREVIEW_CHARACTERS].split())
+            shown = " ".join(text[cut : cut + PREVIEW_CHARACTERS].split())
+            return f"…{shown}" if cut else shown
     return preview(item)
 
 

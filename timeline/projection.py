@@ -1,4 +1,4 @@
-"""What of an item an audience may see. Every exit goes through `project`."""
+"""Which parts of an item an audience may see. Code that shows or sends an item asks `project`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -80,7 +80,7 @@ _HIDDEN = Shown("", [], hidden=True)
 
 
 def project(item: Item, audience: Audience = TEAM) -> Shown:
-    # A deleted message is a stub: its words stay for the audit, but nobody is shown them.
+    # The content of a deleted message stays stored for audits, but no audience is shown it.
     text, parts = ("", []) if item.deleted_at else (item.text, item.parts)
     # A withdrawn reaction is kept only so that a late copy of it cannot bring it back.
     parts = [part for part in parts if part["type"] != "reaction" or part["emoji"]]
@@ -113,7 +113,7 @@ def _cut(part: Part, names: tuple[str, ...]) -> Part:
     for name in {"actor", "target"} & kept.keys():
         is_person = kept[name].get("type") == "user"
         kept[name] = {"type": kept[name].get("type"), "name": kept[name].get("name") if is_person else None}
-    # A field that its part's type does not check must not carry a structure through.
+    # Some fields are not validated, so a list or an object in one could hold data that the visitor must not see.
     return {
         name: value
         for name, value in kept.items()

@@ -45,7 +45,7 @@ def signed_file(request: HttpRequest, token: str) -> HttpResponseBase:
         file_id = _signer().unsign(token, max_age=LINK_LIFE)
     except signing.BadSignature:
         raise NotFound(_("This link is wrong or has expired.")) from None
-    with scopes_disabled():  # The signature stands for the tenant.
+    with scopes_disabled():  # The signed link is the permission, and it names no organization.
         attachment = files.viewable_files().filter(pk=file_id, item__visibility=Visibility.PUBLIC).first()
     if attachment is None:
         raise NotFound(_("No such file."))

@@ -72,6 +72,7 @@ def _edit(item: Item, update: MessageUpdate) -> bool:
     edit: Part = {"type": "edit", "previousText": item.text, "editedAt": edited_at}
     if update.text is None:
         edit["unreadable"] = True
+    # The first edit, which holds the original text, is always kept. Of the others, only the newest are.
     edits = [*edits[:1], *edits[1:][2 - _KEPT_EDITS :], edit]
     item.parts = [part for part in item.parts if part["type"] not in ("edit", "translation")] + edits
     item.text = text
@@ -79,7 +80,7 @@ def _edit(item: Item, update: MessageUpdate) -> bool:
 
 
 def _react(item: Item, update: MessageUpdate) -> bool:
-    """Each side has one reaction, and its newest counts."""
+    """The contact and the business each have one reaction to a message. A newer one replaces the older."""
     reaction = {
         "type": "reaction",
         "emoji": update.text,

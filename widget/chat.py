@@ -1,4 +1,4 @@
-"""What a visitor sees and does. Items are selected by visitor, and never by lead or thread."""
+"""What a visitor sees and does. Items are selected by visitor, and never by lead or conversation."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -71,7 +71,7 @@ class RatingSerializer(serializers.Serializer):
 
 
 def _channel(channel_id: str) -> Channel:
-    with scopes_disabled():  # The channel is what names the tenant.
+    with scopes_disabled():  # The organization is not known until the channel is found.
         rows = web_chat_channels().filter(pk=channel_id).exclude(mode=Channel.Mode.RECEIVE_ONLY)
         channel = rows.select_related("organization", "agent").first()
     if channel is None:
@@ -90,7 +90,8 @@ def chat_route(view: Callable[[HttpRequest, Channel], Any]) -> Callable[..., Htt
     def run(request: HttpRequest, channel_id: str) -> HttpResponse:
         channel, origin = _channel(channel_id), request.headers.get("Origin")
         is_hub = origin in (None, settings.CONVERSAS_PUBLIC_URL, f"{request.scheme}://{request.get_host()}")
-        if not is_hub and not {origin, "*"} & {*_origins(channel)}:
+        is_allowed = origin in _origins(channel) or "*" in _origins(channel)
+        if not is_hub and not is_allowed:
             raise Forbidden(_("This site is not among the chat's allowed origins."))
         address = get_adapter(request).get_client_ip(request)
         most = (
@@ -155,11 +156,12 @@ def frame(request: HttpRequest, channel_id: str) -> HttpResponse:
 @require_POST
 @chat_route
 def session(request: HttpRequest, channel: Channel) -> dict[str, Any]:
-    """`keep` is for the browser to store. It never vouches for a user, since the site does that on each page."""
+    """`keep` is the token that the browser stores. It is anonymous, because the site signs its user in on each page."""
     data, anonymous = _json(SessionSerializer, request), new_visitor()
     with suppress(Unauthorized):
         stored = read_token(channel, data["token"] or "")
-        anonymous = anonymous if stored.user_id else stored
+        if not stored.user_id:
+            anonymous = stored
     visitor = anonymous
     if user := data["user"]:
         visitor = sign_in(channel, anonymous, user["id"], user["signature"])
@@ -178,7 +180,10 @@ def profile(request: HttpRequest, channel: Channel) -> dict[str, Any]:
             given[name] = read_typed(Identifier(kind, given[name]), channel.organization.region).value
     visitor = replace(visitor, **{name: value or "" for name, value in given.items()})
     chat.introduce(channel, visitor)
-    return _describe(channel, visitor) | ({} if visitor.user_id else {"keep": visitor.token(channel)})
+    answer = _describe(channel, visitor)
+    if not visitor.user_id:
+        answer["keep"] = visitor.token(channel)
+    return answer
 
 
 def _describe(channel: Channel, visitor: Visitor) -> dict[str, Any]:

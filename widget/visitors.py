@@ -1,4 +1,4 @@
-"""Who is chatting. A visitor is a signed token that their browser keeps; no cookie and no row stands behind it."""
+"""Who is chatting. A visitor is a signed token that their browser keeps. There is no cookie and no database row."""
 
 import hmac
 import secrets
@@ -14,7 +14,7 @@ from core.hashing import digest
 from crm.identifiers import Identifier, IdentifierType, identifier_key, is_placeholder
 from crm.leads import owner_of
 
-# The site vouches for its user anew on every page, so such a token need not last.
+# The site signs its user in again on every page, so a signed-in token can expire soon.
 _SIGNED_IN_SECONDS = 24 * 3600
 
 
@@ -24,7 +24,7 @@ class Visitor:
     # The site's own id for its user, who had `earlier_id` before signing in.
     user_id: str = ""
     earlier_id: str = ""
-    # Only claimed.
+    # These details are only claimed: Conversas has not checked them.
     name: str = ""
     email: str = ""
     phone: str = ""
@@ -69,8 +69,10 @@ def sign_in(channel: Channel, anonymous: Visitor, user_id: str, signature: str) 
         raise Unauthorized(_("The signature is not that of this user's id."), field="signature")
     owner = owner_of(channel.organization_id, identifier_key(IdentifierType.VISITOR, anonymous.id))
     held = {(row.type, row.value) for row in owner.identifiers.filter(claimed=False)} if owner else set()
-    # The browser was last somebody else's, or a merge has put this visitor with somebody.
-    if (IdentifierType.EXTERNAL, user_id) not in held and held - {(IdentifierType.VISITOR, anonymous.id)}:
+    is_this_user = (IdentifierType.EXTERNAL, user_id) in held
+    has_other_identifiers = any(each != (IdentifierType.VISITOR, anonymous.id) for each in held)
+    # Another person used this browser before, or a merge has joined the visitor to another contact.
+    if has_other_identifiers and not is_this_user:
         anonymous, owner = new_visitor(), None
     own_id = "u" + digest(channel.pk, user_id).hex[:24]
     return replace(anonymous, id=own_id, user_id=user_id, earlier_id=anonymous.id if owner else "")

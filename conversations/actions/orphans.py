@@ -22,7 +22,7 @@ def bind_orphan(caller: Caller, message_id: str, lead_id: str) -> Item:
     if message.conversation and message.conversation.lead_id == lead.pk:
         return message
     if message.conversation or not message.channel:
-        raise Conflict(_("This message is already in another contact's thread."), code="already_bound")
+        raise Conflict(_("This message is already in another contact's conversation."), code="already_bound")
     return adopt_orphan(message.pk, lock_or_create_conversation(lead, message.channel.agent_id), None, [])
 
 

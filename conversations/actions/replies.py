@@ -52,7 +52,7 @@ def write_reply(
 def start_conversation(
     caller: Caller, channel_id: str, to: str, draft: Draft, *, name: str = "", request_key: str = ""
 ) -> tuple[Item, bool]:
-    """Writes to a number or address, in its owner's thread if it has one."""
+    """Writes to a number or address. If a contact already has it, the message goes in their conversation."""
     organization = caller.organization
     channel = access(Channel.objects.all(), organization, channel_id, field="channelId")
     capabilities = capabilities_of(channel)

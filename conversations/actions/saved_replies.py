@@ -33,4 +33,9 @@ def save_reply(organization: Organization, reply_id: str | None, *, shortcut: st
 def fill_in(text: str, *, contact: str, operator: str) -> str:
     """For a contact with no name, "Hello, {name}!" becomes "Hello!"."""
     names = {"name": contact, "first_name": contact.partition(" ")[0], "operator": operator}
-    return _BLANK.sub(lambda blank: names[blank[2]] and blank[1] + names[blank[2]], text)
+
+    def fill(blank: re.Match[str]) -> str:
+        separator, name = blank[1], names[blank[2]]
+        return separator + name if name else ""
+
+    return _BLANK.sub(fill, text)

@@ -14,7 +14,10 @@ _RETAGGED_AT_ONCE = 500
 
 @transaction.atomic
 def replace_tag(tag: Tag, name: str | None) -> None:
-    """Renames it, joins it to the tag that has that name or, with None, deletes it. The worker changes the threads."""
+    """Renames the tag, or deletes it if `name` is None. If another tag has that name, the two become one.
+
+    The worker changes the conversations afterwards.
+    """
     old = tag.name
     tag.delete()
     new = get_or_create_tags(tag.organization_id, [name])[0] if name else None

@@ -23,7 +23,7 @@ class ContextQuery(LimitQuery):
 
 
 document = extend_schema(
-    summary="Read a thread for an LLM", parameters=[ContextQuery], responses=ContextSerializer
+    summary="Read a conversation for an LLM", parameters=[ContextQuery], responses=ContextSerializer
 )
 
 

@@ -46,7 +46,7 @@ class ConversationChangeSerializer(serializers.Serializer):
         allow_null=True,
         help_text="Without it, a pause lasts until resumed.",
     )
-    blocked = Flag(required=False, help_text="For all of the contact's threads.")
+    blocked = Flag(required=False, help_text="For all of the contact's conversations.")
 
 
 class ParticipantSerializer(serializers.Serializer):

@@ -20,7 +20,7 @@ class TagsField(serializers.ListField):
     child = TagName()
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(required=False, max_length=limits.TAGS_PER_THREAD, **options)
+        super().__init__(required=False, max_length=limits.TAGS_PER_CONVERSATION, **options)
 
 
 class TemplateChoiceSerializer(serializers.Serializer):

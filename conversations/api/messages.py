@@ -145,7 +145,7 @@ class RetryView(OrganizationView):
 
 class OrphansView(OrganizationView):
     @extend_schema(
-        summary="List messages that are in no thread",
+        summary="List messages that are in no conversation",
         parameters=[OrphansQuery],
         responses=page_schema(MessageSerializer),
     )
@@ -158,7 +158,7 @@ class OrphansView(OrganizationView):
 
 class BindView(OrganizationView):
     @extend_schema(
-        summary="Put an orphan in a lead's thread", request=BindSerializer, responses=MessageSerializer
+        summary="Put an orphan in a lead's conversation", request=BindSerializer, responses=MessageSerializer
     )
     def post(self, request: Request, message_id: str) -> Response:
         data = validated(BindSerializer, request.data)

@@ -31,7 +31,7 @@ OUTCOMES = {
     "conflicted": gettext_lazy("sharing an address with another person"),
     "refused": gettext_lazy("refused"),
 }
-# A message for one of a batch's contacts waits until it commits.
+# Batches are small, because a message from one of a batch's contacts must wait until the batch commits.
 _BATCH_ROWS = 25
 
 
@@ -65,7 +65,7 @@ class Importer:
         return self.import_rows(rows)
 
     def import_rows(self, rows: list[RawRow]) -> list[Result]:
-        """Inside a `restartable`."""
+        """Call this from inside a `restartable` function."""
         results = []
         any_erased = Erasure.objects.filter(
             organization=self.organization, created_at__gt=self.given_at
@@ -99,7 +99,9 @@ class Importer:
             announce(changes)
         if resolution.conflicted:
             return "conflicted"
-        return "created" if resolution.created else "updated" if changes else "unchanged"
+        if resolution.created:
+            return "created"
+        return "updated" if changes else "unchanged"
 
 
 def _match_attribute_names(fields: Fields, lead: Lead) -> Fields:

@@ -1,4 +1,4 @@
-"""Imports that are given on a page: previewed first, then run by the worker."""
+"""Imports of a file that was uploaded in the browser. It is previewed first, and then imported by the worker."""
 
 import time
 from collections import Counter

@@ -23,7 +23,7 @@ from crm.models import ContactIdentifier, Lead, LeadHistory
 def create_contact(
     caller: Caller, fields: Fields, identifiers: Sequence[Identifier], *, must_be_new: bool = False
 ) -> tuple[Lead, bool]:
-    """Returns the lead and whether it is new. Known identifiers give their owner, with its blanks filled."""
+    """Returns the lead and whether it is new. If a lead has one of the identifiers, its empty fields are filled in."""
     organization, cause = caller.organization, Cause(caller.actor)
     identifiers = normalise_all(identifiers, organization.region)
     if not (identifiers or fields.get("name")):
@@ -31,9 +31,10 @@ def create_contact(
     if sum(each.type == IdentifierType.EXTERNAL for each in identifiers) > 1:
         raise Invalid(_("A contact has only one customer id."), field="identifiers")
     editing.lock_for_linking(organization, identifiers)
-    for identifier in identifiers if must_be_new else []:
-        if owner := owner_of(organization.pk, identifier.key):
-            raise editing.IdentifierTaken(identifier, owner)
+    if must_be_new:
+        for identifier in identifiers:
+            if owner := owner_of(organization.pk, identifier.key):
+                raise editing.IdentifierTaken(identifier, owner)
     resolution = identify(organization, identifiers, cause, name=fields.get("name") or "", fields=fields)
     if resolution is None:
         lead = create_lead(organization, fields, [], cause).lead

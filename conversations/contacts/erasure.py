@@ -33,8 +33,8 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
     [lead] = lock_with_identifiers(access_lead(organization, lead_id))
     person = recall_person(lead)
     related_leads = lock_related_leads(organization.pk, person)
-    threads = _with_folded(lock_conversations_of(lead.pk))
-    items = Item.objects.filter(conversation__in=threads)
+    conversation_ids = _ids_with_merged(lock_conversations_of(lead.pk))
+    items = Item.objects.filter(conversation__in=conversation_ids)
     erasure = _record(caller, lead.pk, items, person.identifiers)
 
     for other in related_leads:
@@ -47,8 +47,8 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
                 _drop_quotes(edit, items)
     drop_previews(organization.pk)
     items.only("id").delete()
-    for thread_id in reversed(threads):
-        Conversation.objects.filter(pk=thread_id).delete()
+    for conversation_id in reversed(conversation_ids):
+        Conversation.objects.filter(pk=conversation_id).delete()
     # A conversation of theirs may have been merged into one that was later split off to somebody else. It stays,
     # because its id still leads there, but it must no longer name this person.
     for merged_away in Conversation.objects.filter(lead__in=person.lead_ids).select_for_update(no_key=True):
@@ -79,7 +79,7 @@ def redact_message(caller: Caller, message_id: str) -> Item:
 
 
 def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers: list[Identifier]) -> Erasure:
-    """Leaves the tombstones, and removes the items' copies outside their own rows."""
+    """Records the erasure and its tombstones, and removes the items' files and their copies in deliveries."""
     organization = caller.organization
     erasure = Erasure.objects.create(
         organization=organization,
@@ -88,9 +88,8 @@ def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers:
         item_count=items.count(),
     )
     origins = Origin.objects.filter(item__in=items).values_list("channel_id", "key")
-    buried = [(channel_id, key.hex) for channel_id, key in origins] + [
-        (None, each.key) for each in identifiers
-    ]
+    message_keys = [(channel_id, key.hex) for channel_id, key in origins]
+    identifier_keys = [(None, each.key) for each in identifiers]
     Tombstone.objects.bulk_create(
         (
             Tombstone(
@@ -99,7 +98,7 @@ def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers:
                 channel_id=channel_id,
                 hash=keyed_hashes(organization.pk, key)[0],
             )
-            for channel_id, key in buried
+            for channel_id, key in [*message_keys, *identifier_keys]
         ),
         batch_size=2000,
     )
@@ -114,9 +113,9 @@ def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers:
     return erasure
 
 
-def _with_folded(threads: list[Conversation]) -> list[str]:
-    """Their ids and those of the threads folded into them, each after the one it leads to."""
-    ids = newest = [thread.pk for thread in threads]
+def _ids_with_merged(conversations: list[Conversation]) -> list[str]:
+    """Their ids, and those of all conversations merged into them. Each comes after the one it was merged into."""
+    ids = newest = [conversation.pk for conversation in conversations]
     while newest := list(Conversation.objects.filter(merged_into__in=newest).values_list("id", flat=True)):
         ids = ids + newest
     return ids

@@ -22,24 +22,23 @@ from timeline.models import THREAD_ORDER, Attachment, Item
 _ABOUT = """\
 contact.json     The contact's fields and identifiers.
 history.json     Each change to them. What it says of other contacts is left out.
-conversations/   One file for each thread, with private notes, deleted messages and the providers' raw payloads.
+conversations/   One file for each conversation, with private notes, deleted messages and the providers' raw payloads.
 files/           The files of those messages, named by their ids.
 """
 
 
 def export_person(caller: Caller, lead: Lead) -> IO[bytes]:
-    """Built on disk, so that memory stays flat however long the threads are."""
+    """The zip is built on disk, so that long conversations need no more memory than short ones."""
     archive = tempfile.TemporaryFile()  # noqa: SIM115 - the response closes it
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as bundle:
         bundle.writestr("README.txt", _ABOUT)
         bundle.writestr("contact.json", _json(LeadSerializer(lead).data))
         _write_list(bundle, "history.json", _history(lead))
-        for thread in visible_conversations(caller).filter(lead=lead):
-            items = items_in(caller, thread).prefetch_related("origins").order_by(*THREAD_ORDER)
-            _write_list(bundle, f"conversations/{thread.pk}.json", map(_whole, items.iterator(200)))
-            for attachment in (
-                Attachment.objects.filter(item__in=items_in(caller, thread)).exclude(file="").iterator()
-            ):
+        for conversation in visible_conversations(caller).filter(lead=lead):
+            items = items_in(caller, conversation).prefetch_related("origins").order_by(*THREAD_ORDER)
+            _write_list(bundle, f"conversations/{conversation.pk}.json", map(_whole, items.iterator(200)))
+            attachments = Attachment.objects.filter(item__in=items_in(caller, conversation)).exclude(file="")
+            for attachment in attachments.iterator():
                 name = get_valid_filename(f"{attachment.pk} {attachment.filename}")
                 with attachment.file.open("rb") as content, bundle.open(f"files/{name}", "w") as target:
                     shutil.copyfileobj(content, target)

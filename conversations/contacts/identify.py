@@ -1,4 +1,4 @@
-"""Keeping threads in step with what the resolver decides about leads."""
+"""Finding a contact through the resolver, and updating conversations when that links or merges contacts."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -55,7 +55,7 @@ def identify_known(
 
 
 def identification_items(changes: Sequence[LeadHistory], position: datetime) -> list[Item]:
-    """Placed by the message that brought the news, which may be old history."""
+    """Timeline items for these changes. `position` is that of the message that caused them, which may be an old one."""
     return [
         Item(
             organization_id=change.organization_id,
@@ -78,7 +78,7 @@ def identification_items(changes: Sequence[LeadHistory], position: datetime) -> 
 
 
 def announce(changes: Sequence[LeadHistory]) -> None:
-    """Notes changes that no message brought in every conversation of their leads."""
+    """Records these changes in every conversation of their leads. It is for changes that no message caused."""
     if not changes:
         return
     with edit_all_locked(lock_conversations_of(*{change.lead_id for change in changes})) as edits:
@@ -91,7 +91,7 @@ def announce(changes: Sequence[LeadHistory]) -> None:
 
 @restartable
 def link_aliases(channel: Channel, identifiers: Sequence[Identifier]) -> None:
-    """Only for someone known: news about a stranger makes no contact."""
+    """Links identifiers that a provider says are one person's. If no contact has any of them, it does nothing."""
     usable = lock_usable(channel.organization_id, normalise_all(identifiers, channel.organization.region))
     if any(owner_of(channel.organization_id, each.key) for each in usable):
         cause = Cause(Actor("channel", channel.pk), {"provider": channel.provider, "channelId": channel.pk})

@@ -1,4 +1,4 @@
-"""The state, assignee, tags and pause of two threads that become one, and taking that back."""
+"""The state, assignee, tags and pause of two conversations that are merged, and undoing that."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -19,11 +19,14 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 def merge_state(survivor: Conversation, other: Conversation) -> dict[str, list[Any]]:
-    """Whichever asks for more attention, or more restraint of the AI, counts. Returns what changed."""
+    """The survivor is open if either one was, and takes the higher priority and the longer pause.
+
+    Returns each field as `[before, after]`, for `restore_state`.
+    """
     before, both = _values(survivor), (survivor, other)
-    awake = min(both, key=lambda each: (State.values.index(each.state), each.snoozed_until or _NEVER))
+    more_open = min(both, key=lambda each: (State.values.index(each.state), each.snoozed_until or _NEVER))
     paused = max(both, key=lambda each: (Pause.values.index(each.ai_pause), each.ai_paused_until or _NEVER))
-    survivor.state, survivor.snoozed_until = awake.state, awake.snoozed_until
+    survivor.state, survivor.snoozed_until = more_open.state, more_open.snoozed_until
     survivor.ai_pause, survivor.ai_paused_until = paused.ai_pause, paused.ai_paused_until
     survivor.priority = max(survivor.priority, other.priority, key=Priority.values.index)
     for name in ("assignee_id", "needs_person", "language"):
@@ -34,24 +37,22 @@ def merge_state(survivor: Conversation, other: Conversation) -> dict[str, list[A
 
 
 def restore_state(survivor: Conversation, changes: dict[str, list[Any]]) -> None:
-    """Except for what has been changed again since."""
+    """Undoes `merge_state`, except for fields that have been changed again since the merge."""
     now = _values(survivor)
     for group in _GROUPS:
         if all(now[name] == changes[name][1] for name in group):
             for name in group:
                 before = changes[name][0]
-                setattr(
-                    survivor,
-                    name,
-                    datetime.fromisoformat(before) if before and name.endswith("until") else before,
-                )
+                if before and name.endswith("until"):
+                    before = datetime.fromisoformat(before)
+                setattr(survivor, name, before)
     for name in _LISTS:
         before, after = changes[name]
         setattr(survivor, name, [each for each in now[name] if each in before or each not in after])
 
 
 def reopen_without_event(conversation: Conversation) -> None:
-    """For a thread that an undo hands unread messages to."""
+    """For a conversation that gets unread messages when a merge is undone."""
     if conversation.state in (State.RESOLVED, State.SNOOZED):
         conversation.state, conversation.snoozed_until = State.OPEN, None
 

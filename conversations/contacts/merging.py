@@ -66,7 +66,7 @@ def compare(caller: Caller, winner_id: str, loser_id: str) -> Comparison:
     disputed = conflicts(history.snapshot(winner), history.snapshot(loser))
     if "stageId" in disputed:
         disputed["stageId"] = (_stage_name(winner), _stage_name(loser))
-    by_agent = {thread.agent_id: thread for thread in visible_conversations(caller).filter(lead=winner)}
+    by_agent = {each.agent_id: each for each in visible_conversations(caller).filter(lead=winner)}
     return Comparison(
         winner,
         loser,
@@ -120,10 +120,8 @@ def dismiss_suggestion(caller: Caller, suggestion_id: str) -> None:
 
 def _mergeable(organization: Organization, winner_id: str, loser_id: str) -> tuple[Lead, Lead]:
     leads = Lead.objects.select_related("stage__pipeline")
-    winner, loser = (
-        access(leads, organization, winner_id),
-        access(leads, organization, loser_id, field="leadId"),
-    )
+    winner = access(leads, organization, winner_id)
+    loser = access(leads, organization, loser_id, field="leadId")
     if winner == loser:
         raise Invalid(_("A contact cannot be merged with itself."), field="leadId")
     for lead in (winner, loser):

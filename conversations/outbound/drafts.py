@@ -29,7 +29,7 @@ class Draft:
     author_type: str | None = None
     in_reply_to: str | None = None
     channel_id: str | None = None
-    # With `channel_id`: one of the thread's `reply_targets`.
+    # With `channel_id`: one of the conversation's `reply_targets`.
     to: Identifier | None = None
     # None leaves it to the organization's settings.
     translate: bool | None = None
@@ -63,14 +63,16 @@ def choose_target(caller: Caller, conversation: Conversation, draft: Draft) -> R
             raise Invalid(_("The message being answered is from another address."), field="inReplyTo")
         channel, to = answered.channel, answered.through
     if channel is None and (last := conversation.last_message):
-        channel, to = last.channel, None if last.address_withdrawn else last.through
+        channel = last.channel
+        to = None if last.address_withdrawn else last.through
     if channel is None:
         raise Conflict(_("This conversation has used no channel yet."), field="channelId", code="no_route")
     return target_on(conversation, channel, to)
 
 
 def check_fits(target: ReplyTarget, item: Item, attachments: list[Attachment]) -> None:
-    limits, is_template = target.capabilities, any(part["type"] == "template" for part in item.parts)
+    limits = target.capabilities
+    is_template = any(part["type"] == "template" for part in item.parts)
     if is_template and (attachments or not limits.has_window):
         raise Invalid(_("A template goes alone, and only by WhatsApp Cloud or Twilio."), field="template")
     if target.needs_template and not is_template:
@@ -79,7 +81,9 @@ def check_fits(target: ReplyTarget, item: Item, attachments: list[Attachment]) -
             field="template",
             code="window_closed",
         )
-    most = (limits.caption_characters if attachments else None) or limits.text_characters
+    most = limits.text_characters
+    if attachments and limits.caption_characters:
+        most = limits.caption_characters
     if len(text_to_send(target.channel, item)) > most:
         raise Invalid(_("This channel takes at most %(n)d characters.") % {"n": most}, field="text")
     if sum(part["type"] in FILE_TYPES for part in item.parts) > len(attachments):
@@ -101,7 +105,8 @@ def complete_quote(caller: Caller, conversation: Conversation, reply: Item, part
         return part
     quoted = message_in(caller, conversation, part["messageId"], f"parts.{index}.messageId")
     if reply.is_public_message and (quoted.channel_id, quoted.address) != (reply.channel_id, reply.address):
-        return {"type": "reply-to", "messageId": quoted.pk}  # Its words must not travel to another address.
+        # The quoted text is left out, because it must not be sent to another address.
+        return {"type": "reply-to", "messageId": quoted.pk}
     return {**part, "text": preview(quoted, OUTSIDE_RECIPIENT)}
 
 

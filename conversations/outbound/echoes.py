@@ -10,27 +10,25 @@ from conversations.models import Conversation, Outgoing
 from conversations.outbound.provider_message import text_to_send
 from timeline.models import Item
 
-# How long after a reply was written an echo is still taken for its own.
+# An echo is matched only with replies that were written within this time before it.
 _ECHO_WINDOW = timedelta(days=1)
 
 
 class EchoMustWait(Exception):
-    """A reply is in flight, and only the provider's answer will tell whether this is its echo."""
+    """A reply is being sent, and only the provider's answer will tell whether this is its echo."""
 
 
 def find_echoed_reply(
     channel: Channel, conversation: Conversation | None, echo: CanonicalMessage, received_at: datetime
 ) -> Item | None:
-    """For an outbound message with an id not seen before: the reply of unknown fate that it settles."""
-    # The echo may name the contact by an address that we have not linked yet, hence the text.
+    """For an outbound message with a new id. Returns the unconfirmed reply that it is a copy of, if there is one."""
+    # The text is compared too, because the echo may name the contact by an address that is not linked to them yet.
     in_flight = Outgoing.objects.filter(
         item__channel=channel, item__delivery_status=DeliveryStatus.SENDING, started_at__lte=received_at
     )
     for entry in in_flight.select_related("item__user"):
-        if (
-            entry.item.conversation_id == (conversation and conversation.pk)
-            or text_to_send(channel, entry.item) == echo.text
-        ):
+        is_same_conversation = entry.item.conversation_id == (conversation.pk if conversation else None)
+        if is_same_conversation or text_to_send(channel, entry.item) == echo.text:
             raise EchoMustWait
     if conversation is None:
         return None

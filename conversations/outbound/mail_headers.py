@@ -47,17 +47,17 @@ def mail_parts(
             if own_file_id(part) and "state" not in part
         ]
         return [facts | forward, *files]
-    parent = answered or (None if subject else _last_mail(caller, conversation, target))
+    parent = answered
+    if parent is None and not subject:
+        parent = _last_mail(caller, conversation, target)
     if parent is None:
         return [facts | {"subject": subject or conversation.organization.name}]
-    references = [
-        each
-        for each in [*(parent.fact("references") or []), _message_id(parent, target)]
-        if _MESSAGE_ID.fullmatch(each)
-    ]
-    subject = (
-        subject or f"Re: {_PREFIXES.sub('', parent.fact('subject') or '') or conversation.organization.name}"
-    )
+    earlier_ids = [*(parent.fact("references") or []), _message_id(parent, target)]
+    references = [each for each in earlier_ids if _MESSAGE_ID.fullmatch(each)]
+    if not subject:
+        topic = _PREFIXES.sub("", parent.fact("subject") or "")
+        subject = f"Re: {topic or conversation.organization.name}"
+    # A long chain keeps its first id and its last twenty.
     return [facts | {"subject": subject, "references": references[:1] + references[1:][-20:]}]
 
 

@@ -10,7 +10,7 @@ from timeline.models import Item
 
 
 def find_mentions(organization: Organization, note: Item) -> list[User]:
-    """By full name, email, or a first name that only one member has. The note gains a part for each."""
+    """Finds members by full name, email, or a first name that only one has. Adds a part to the note for each."""
     found = [
         access_member(organization, part["userId"], field=f"parts.{index}.userId")
         for index, part in enumerate(note.parts)

@@ -1,7 +1,7 @@
-"""Sending replies: in order, and never twice by themselves.
+"""Sending replies in order, and never sending one twice automatically.
 
-No provider takes an idempotency key. So `sending` is committed before the call, and only what surely
-did not go out is tried again.
+No provider takes an idempotency key. So the status `sending` is committed before the call, and a reply is tried
+again only if it certainly did not go out.
 """
 
 import logging
@@ -79,7 +79,8 @@ def send_reply(outgoing_id: int) -> None:
     else:
         _record_receipt(channel, entry.item_id, receipt)
         health.set_problem(channel, sending="")
-        if (to := entry.item.through) and {each.key for each in receipt.aliases} - {to.key}:
+        to = entry.item.through
+        if to and any(alias.key != to.key for alias in receipt.aliases):
             link_aliases(channel, (to, *receipt.aliases))
 
 
@@ -95,7 +96,10 @@ def fail_unsent(entry: Outgoing, reason: str) -> None:
 
 
 def doubt_queued_replies() -> None:
-    """After a restore. They may have gone out since the backup, so their jobs will take them for interrupted."""
+    """Call this after a restore, because queued replies may have been sent since the backup was made.
+
+    Their jobs then treat them as interrupted, and mark them "May not have been sent" without sending them.
+    """
     Item.objects.filter(pk__in=Outgoing.objects.values("item")).update(delivery_status=DeliveryStatus.SENDING)
 
 

@@ -13,10 +13,8 @@ from timeline.serving import signed_url
 
 def text_to_send(channel: Channel, reply: Item) -> str:
     """Its translation if it has one, with the operator's name or the signature."""
-    text, capabilities = (
-        project(reply, OUTSIDE_RECIPIENT).delivered_text,
-        capabilities_of(channel, reply.through),
-    )
+    text = project(reply, OUTSIDE_RECIPIENT).delivered_text
+    capabilities = capabilities_of(channel, reply.through)
     if text and capabilities and (name := _operator_name(channel, reply)):
         text = capabilities.name_prefix.format(name=name) + text
     if is_mail(channel.provider) and channel.signature:
@@ -75,8 +73,6 @@ def _find_quote(reply: Item) -> Quote | None:
         channel=reply.channel_id, conversation=reply.conversation_id, address=reply.address
     )
     quoted = same_chat.filter(pk__in=ids).exclude(external_id="").first()
-    return (
-        Quote(quoted.external_id, quoted.direction, project(quoted, OUTSIDE_RECIPIENT).delivered_text)
-        if quoted
-        else None
-    )
+    if quoted is None:
+        return None
+    return Quote(quoted.external_id, quoted.direction, project(quoted, OUTSIDE_RECIPIENT).delivered_text)

@@ -1,12 +1,10 @@
-"""The channels and addresses on which a thread's contact can be answered.
-
-A conversation keeps the few that it has used, newest first, so that no page has to scan the thread.
-"""
+"""The channels and addresses on which a conversation's contact can be answered."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import chain
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -50,12 +48,12 @@ class ReplyTarget:
 
     @property
     def token(self) -> str:
-        """Names the route in a form."""
+        """The value that stands for this target in a form."""
         return f"{self.channel.pk} {route_key(self.to)}"
 
 
 def reply_targets(conversation: Conversation, channels: list[Channel]) -> list[ReplyTarget]:
-    """Those that can send, the last used first. The lead's identifiers should be prefetched."""
+    """The targets that can be sent to, the last used first. The lead's identifiers should be prefetched."""
     by_id = {channel.pk: channel for channel in channels}
     wanted: list[tuple[Channel, Identifier | None]]
     wanted = [
@@ -66,15 +64,16 @@ def reply_targets(conversation: Conversation, channels: list[Channel]) -> list[R
     held = [without_transport(each) for each in _held_identifiers(conversation)][:KEPT_ADDRESSES]
     for channel in channels:
         capabilities = capabilities_of(channel)
-        wanted += [(channel, each) for each in held if capabilities and capabilities.can_start]
-    routes: dict[str, ReplyTarget] = {}
+        if capabilities and capabilities.can_start:
+            wanted += [(channel, each) for each in held]
+    targets: dict[str, ReplyTarget] = {}
     for channel, used_address in wanted:
         try:
-            route = target_on(conversation, channel, used_address)
+            target = target_on(conversation, channel, used_address)
         except Conflict:
             continue
-        routes.setdefault(route.token, route)
-    return list(routes.values())
+        targets.setdefault(target.token, target)
+    return list(targets.values())
 
 
 def target_on(conversation: Conversation, channel: Channel, to: Identifier | None = None) -> ReplyTarget:
@@ -83,7 +82,7 @@ def target_on(conversation: Conversation, channel: Channel, to: Identifier | Non
     if capabilities is None:
         raise _no_route(_("“%(channel)s” only receives messages."), channel)
     if channel.agent_id != conversation.agent_id:
-        # The contact's answer would land in the other agent's thread.
+        # The contact's answer would land in the other agent's conversation.
         raise _no_route(_("“%(channel)s” belongs to another agent."), channel)
     used = [route for route in conversation.routes if route["channelId"] == channel.pk]
     held = (
@@ -92,17 +91,20 @@ def target_on(conversation: Conversation, channel: Channel, to: Identifier | Non
     for address in chain([to] if to else [], map(address_of, used), held):
         capabilities = capabilities_of(channel, address) or capabilities
         if address.type in capabilities.address_types:
-            # WhatsApp names one person by phone in one message and by user id in the next.
-            same = [
-                x["inboundAt"]
-                for x in used
-                if transport_of(x["address"]) == transport_of(address.address)
-                and (x["type"] != address.type or address_of(x).key == address.key)
-            ]
-            return ReplyTarget(
-                channel, address, capabilities, datetime.fromtimestamp(max(same), UTC) if any(same) else None
-            )
+            return ReplyTarget(channel, address, capabilities, _last_inbound_at(used, address))
     raise _no_route(_("This contact has no confirmed address for “%(channel)s”."), channel)
+
+
+def _last_inbound_at(used: list[dict[str, Any]], address: Identifier) -> datetime | None:
+    """When the contact last wrote from this address. `used` has the conversation's addresses on one channel."""
+    times = []
+    for route in used:
+        is_same_transport = transport_of(route["address"]) == transport_of(address.address)
+        # Another type of address counts too: WhatsApp names a person by phone in one message and by user id in the next.
+        is_same_person = route["type"] != address.type or address_of(route).key == address.key
+        if is_same_transport and is_same_person:
+            times.append(route["inboundAt"])
+    return datetime.fromtimestamp(max(times), UTC) if any(times) else None
 
 
 def _held_identifiers(conversation: Conversation) -> Iterator[Identifier]:

@@ -31,9 +31,8 @@ def with_template(
         channel = access(
             Channel.objects.all(), caller.organization, draft.channel_id or "", field="channelId"
         )
-    parameters = [
-        " ".join(each.split()) for each in parameters
-    ]  # Meta refuses line breaks and runs of spaces.
+    # Meta refuses line breaks and runs of spaces.
+    parameters = [" ".join(each.split()) for each in parameters]
     known = None
     with suppress(ProviderTrouble):  # The template can be sent without its words being known.
         known = next(

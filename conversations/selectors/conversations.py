@@ -18,7 +18,7 @@ from accounts.models import Agent, User
 from channels_app.canonical import Provider
 from conversations.access import visible_conversations, visible_items
 from conversations.models import WITH_AI, Conversation, Priority, State
-from conversations.selectors.search import Hits, search_threads
+from conversations.selectors.search import Hits, search_conversations
 from conversations.thread.tags import known_tags, tagged
 from core import limits
 from core.db.paging import Page, cut_page, newest_first, oldest_first
@@ -121,7 +121,7 @@ class ConversationFilter(django_filters.FilterSet):
         return rows
 
     def ordered(self) -> QuerySet[Conversation]:
-        """From the cursor on, and before any search."""
+        """The filtered conversations in order, starting at the cursor. `page` applies the search."""
         for name, problems in self.errors.items():
             raise Invalid(f"{name}: {' '.join(problems)}", field=name)
         order = oldest_first if self.time_field == "waiting_since" else newest_first
@@ -135,12 +135,8 @@ class ConversationFilter(django_filters.FilterSet):
         rows = self.queryset
         for name, text in values.items():
             condition = self.filters[name]
-            rows = condition.filter(
-                rows,
-                text.split(",")
-                if isinstance(condition, django_filters.BaseCSVFilter)
-                else condition.field.clean(text),
-            )
+            is_list = isinstance(condition, django_filters.BaseCSVFilter)
+            rows = condition.filter(rows, text.split(",") if is_list else condition.field.clean(text))
         if values.get("awaitingReply") == "true":
             return oldest_first(rows, "waiting_since", "")
         return newest_first(rows, "last_message_at", "")
@@ -151,7 +147,7 @@ class ConversationFilter(django_filters.FilterSet):
         wanted = self.form.cleaned_data
         limit = len(only) if only else wanted["limit"] or limits.DEFAULT_PAGE_ROWS
         if wanted["search"]:
-            self.hits = search_threads(self.caller, rows, wanted["search"], limit + 1)
+            self.hits = search_conversations(self.caller, rows, wanted["search"], limit + 1)
             rows = rows.filter(pk__in=list(self.hits))
         return cut_page(list(with_summary(self.caller, rows)[: limit + 1]), self.time_field, limit)
 

@@ -1,4 +1,4 @@
-"""Reading a thread page by page."""
+"""Reading a conversation page by page."""
 
 from django.db.models import QuerySet
 
@@ -31,13 +31,13 @@ def page_forward(items: QuerySet[Item], past: Item | None, limit: int) -> Page[I
 
 
 def page_backward(items: QuerySet[Item], before: Item | None, limit: int) -> Page[Item]:
-    """Still oldest first. Its cursor is its first item."""
+    """The page before an item, or the newest page. Its items are oldest first, and its cursor is the first of them."""
     page = _page(walk(items, THREAD_ORDER, past=before.sort_key if before else None, descending=True), limit)
     return Page(page.items[::-1], page.next_cursor)
 
 
 def page_arrivals(items: QuerySet[Item], after: Item, limit: int) -> Page[Item]:
-    """In the order stored, so that the last one is always the right place to go on from."""
+    """Items in the order in which they were stored, so that a reader who continues from the last one misses none."""
     return _page(items.filter(arrival__gt=after.arrival).order_by("arrival"), limit)
 
 

@@ -40,9 +40,9 @@ def build_context(
     limit: int = limits.DEFAULT_PAGE_ROWS,
     max_characters: int = DEFAULT_CHARACTERS,
 ) -> Context:
-    """While the newest inbound message is an unsigned visitor's, it holds only what is that visitor's own.
+    """If the newest inbound message is from a visitor who is not signed in, the context has only that visitor's data.
 
-    Anyone can be such a visitor, and a merge may have put them in somebody else's thread.
+    Anyone can be such a visitor, and a merge may have put them in somebody else's conversation.
     """
     lead = (
         Lead.objects.select_related("stage__pipeline")
@@ -52,18 +52,20 @@ def build_context(
     messages = public_messages(caller, conversation).exclude(
         parts__contains=[{"type": "metadata", "isForward": True}]
     )
-    by_machines = Q(parts__contains=[{"type": "metadata", "autoReply": True}]) | Q(
-        parts__contains=[{"type": "metadata", "bulk": True}]
+    is_auto_reply = Q(parts__contains=[{"type": "metadata", "autoReply": True}])
+    is_bulk = Q(parts__contains=[{"type": "metadata", "bulk": True}])
+    newest = (
+        messages.filter(~(is_auto_reply | is_bulk), direction=Direction.INBOUND)
+        .order_by(*THREAD_ORDER)
+        .last()
     )
-    newest = messages.filter(~by_machines, direction=Direction.INBOUND).order_by(*THREAD_ORDER).last()
     identifiers = [row.as_identifier().as_json() for row in lead.ranked_identifiers]
     known: dict[str, Any] = {"name": lead.name, "identifiers": identifiers, "attributes": lead.attributes}
     if newest and newest.through and newest.through.type == IdentifierType.VISITOR:
         own = messages.filter(came_through([newest.through]), channel=newest.channel_id)
-        told = (
-            own.filter(parts__contains=[{"type": "metadata", "visitor": {}}]).order_by(*THREAD_ORDER).last()
-        )
-        visitor = told.fact("visitor") if told else {}
+        with_details = own.filter(parts__contains=[{"type": "metadata", "visitor": {}}])
+        latest = with_details.order_by(*THREAD_ORDER).last()
+        visitor = latest.fact("visitor") if latest else {}
         if not visitor.get("signed"):
             claims = [newest.through.as_json(), *visitor.get("identifiers", [])]
             messages, known = own, {"name": visitor.get("name", ""), "identifiers": claims, "attributes": {}}

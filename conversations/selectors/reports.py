@@ -65,7 +65,7 @@ class Report:
         return _sum_up(self.cells)
 
     def by_period(self) -> dict[date, Figures]:
-        """Those with nothing in them too."""
+        """The figures of each day or month, including those with no cases."""
         days = (self.first + timedelta(days=n) for n in range((self.last - self.first).days + 1))
         found = self._by(lambda cell: [cell["period"]])
         starts = (day if self.unit == "day" else day.replace(day=1) for day in days)
@@ -109,7 +109,9 @@ def _sum_up(cells: list[_Cell]) -> Figures:
 
 
 def _median_and_90th(seconds: list[float]) -> list[float] | None:
-    if len(seconds) < 2:
-        return seconds * 2 or None
+    if not seconds:
+        return None
+    if len(seconds) == 1:
+        return [seconds[0], seconds[0]]
     deciles = statistics.quantiles(seconds, n=10, method="inclusive")
     return [deciles[4], deciles[8]]

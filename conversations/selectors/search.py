@@ -1,7 +1,8 @@
 """Finding conversations by their contact or by the words of any message.
 
-A common word fills a page from the first threads of the list, where the index would name most of the table. A rare
-one is quick only through the index. A sample tells which it is, and both ways give the same threads.
+There are two ways to search, and both find the same conversations. For a common word, it is quickest to walk down the
+list until the page is full, because the index would return most of the table. For a rare word, only the index is quick.
+A sample from the top of the list decides which way to use.
 """
 
 from dataclasses import dataclass
@@ -19,12 +20,12 @@ from crm.models import Lead
 from crm.search import lead_query
 from timeline.models import THREAD_ORDER
 
-# The id of a message that matches, by thread. None where only the contact does.
+# The id of a message that matches, by conversation. None where only the contact does.
 Hits = dict[str, str | None]
 
-SAMPLED_THREADS = 200
+SAMPLED_CONVERSATIONS = 200
 _SAMPLED_MESSAGES = 20
-# Where fewer threads than this match, the index is the quicker way.
+# Where fewer conversations than this match, the index is the quicker way.
 _COMMON = 0.01
 _MOST_LOOKED_UP = 2000
 
@@ -48,7 +49,7 @@ class _Source:
 
 _LEADS = _Source(
     """
-    SELECT thread, NULL FROM unnest(%(threads)s::text[], %(leads)s::text[]) given (thread, lead_id), LATERAL (
+    SELECT conversation, NULL FROM unnest(%(conversations)s::text[], %(leads)s::text[]) given (conversation, lead_id), LATERAL (
         SELECT FROM ({rows}) lead WHERE id = lead_id AND ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
     """,
     "SELECT id, NULL::text FROM ({rows}) lead WHERE search @@ %s::tsquery",
@@ -56,8 +57,8 @@ _LEADS = _Source(
 )
 _MESSAGES = _Source(
     """
-    SELECT thread, hit.id FROM unnest(%(threads)s::text[]) thread, LATERAL (
-        SELECT id FROM (SELECT id, search FROM ({rows}) item WHERE conversation_id = thread
+    SELECT conversation, hit.id FROM unnest(%(conversations)s::text[]) conversation, LATERAL (
+        SELECT id FROM (SELECT id, search FROM ({rows}) item WHERE conversation_id = conversation
                         ORDER BY position DESC, provider DESC, id DESC LIMIT %(depth)s) newest
         WHERE ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
     """,
@@ -69,10 +70,10 @@ _MESSAGES = _Source(
 )
 
 
-def search_threads(caller: Caller, ordered: QuerySet[Conversation], text: str, count: int) -> Hits:
-    """Among them are the first `count` of `ordered` that match."""
+def search_conversations(caller: Caller, ordered: QuerySet[Conversation], text: str, count: int) -> Hits:
+    """The result includes the first `count` conversations of `ordered` that match. It may have more."""
     organization, words = caller.organization, fulltext.split_words(text)
-    sample = _threads(ordered, 0, SAMPLED_THREADS) if words else []
+    sample = _slice_of(ordered, 0, SAMPLED_CONVERSATIONS) if words else []
     if not sample:
         return {}
     in_message = fulltext.query(
@@ -91,7 +92,7 @@ def search_threads(caller: Caller, ordered: QuerySet[Conversation], text: str, c
 def _walk(
     source: _Source, query: str, ordered: QuerySet[Conversation], batch: list[Any], count: int
 ) -> Hits | None:
-    """None if the matches thin out."""
+    """Searches the list from the top, in growing batches. Returns None if matches are too rare for that."""
     found: Hits = {}
     walked = 0
     while batch:
@@ -101,27 +102,30 @@ def _walk(
             break
         if len(found) + 1 < _COMMON * walked:
             return None
-        batch = _threads(ordered, walked, 2 * walked)
+        batch = _slice_of(ordered, walked, 2 * walked)
     return found
 
 
-def _threads(ordered: QuerySet[Conversation], start: int, stop: int) -> list[Any]:
+def _slice_of(ordered: QuerySet[Conversation], start: int, stop: int) -> list[Any]:
     return list(ordered.values_list("id", "lead_id")[start:stop])
 
 
 def _look(source: _Source, query: str, batch: list[Any], count: int, depth: int | None = None) -> Hits:
-    threads, leads = map(list, zip(*batch, strict=True))
-    given = {"threads": threads, "leads": leads, "query": query, "depth": depth, "count": count}
+    conversations, leads = map(list, zip(*batch, strict=True))
+    given = {"conversations": conversations, "leads": leads, "query": query, "depth": depth, "count": count}
     with connection.cursor() as cursor:
         cursor.execute(source.walk + "LIMIT %(count)s", given)
         return dict(cursor.fetchall())
 
 
 def _through_index(source: _Source, query: str, ordered: QuerySet[Conversation], count: int) -> Hits:
-    """Looks a few matches up one by one. Of many, a page is found sooner by walking the list and ticking them off."""
+    """Gets all matches from the index, and then finds the first page of their conversations.
+
+    With few matches, each conversation is fetched by its key. With many, it is quicker to walk the list and test each.
+    """
     key = f"conversations_conversation.{source.column}"
     many = f"(SELECT count(*) FROM hits) > {_MOST_LOOKED_UP}"
-    # Through an array and an object, so that PostgreSQL has no other plan to be tempted by.
+    # The keys go through an array or a JSON object. With a join, PostgreSQL could choose a slower plan.
     ways = [
         f"NOT {many} AND {key} = ANY(ARRAY(SELECT key FROM hits))",
         f"{many} AND (SELECT jsonb_object_agg(key, 0) FROM hits) ? {key}",
@@ -134,7 +138,7 @@ def _through_index(source: _Source, query: str, ordered: QuerySet[Conversation],
     with connection.cursor() as cursor:
         cursor.execute(
             f"WITH hits (key, hit) AS MATERIALIZED ({source.index})"
-            f" SELECT thread, hit FROM ({page}) page (thread, key) JOIN hits USING (key)",
+            f" SELECT conversation, hit FROM ({page}) page (conversation, key) JOIN hits USING (key)",
             [query, *parameters],
         )
         return dict(cursor.fetchall())

@@ -1,4 +1,4 @@
-"""A whole thread as a file, for the team or for the contact."""
+"""A whole conversation as a file, for the team or for the contact."""
 
 import json
 from collections.abc import Iterator
@@ -23,10 +23,9 @@ _BATCH = 500
 
 
 def as_json(caller: Caller, conversation: Conversation, audience: Audience) -> Iterator[bytes]:
-    yield (
-        json.dumps({"conversationId": conversation.pk, "audience": audience.name})[:-1].encode()
-        + b', "items": ['
-    )
+    heading = json.dumps({"conversationId": conversation.pk, "audience": audience.name})
+    # The object is left open, so that its items can be streamed.
+    yield heading.removesuffix("}").encode() + b', "items": ['
     separator = b"\n"
     for batch in _batches(caller, conversation, audience):
         for entry in serialize_items(batch, audience):
@@ -47,9 +46,8 @@ def as_text(caller: Caller, conversation: Conversation, audience: Audience) -> I
 def _batches(caller: Caller, conversation: Conversation, audience: Audience) -> Iterator[list[Item]]:
     past = None
     while True:
-        with scope(
-            organization=conversation.organization_id
-        ):  # A streamed answer outlives the request's scope.
+        # A streamed answer is still being written after the request's scope has ended.
+        with scope(organization=conversation.organization_id):
             items = items_for(caller, conversation, audience).select_related("user")
             if audience.name == "visitor":
                 items = items.exclude(delivery_status=DeliveryStatus.FAILED)
@@ -76,18 +74,17 @@ def _lines(item: Item, audience: Audience) -> Iterator[str]:
 def _speaker(item: Item) -> str:
     if item.direction == Direction.INBOUND:
         return _("Contact")
-    name = (
-        item.user.display_name
-        if item.user
-        else _("AI")
-        if item.author_type == AuthorType.AGENT
-        else _("Team")
-    )
+    if item.user:
+        name = item.user.display_name
+    elif item.author_type == AuthorType.AGENT:
+        name = _("AI")
+    else:
+        name = _("Team")
     if item.visibility == Visibility.PRIVATE:
         return f"{name} ({_('Private note')})"
-    return (
-        f"{name} ({DeliveryStatus.FAILED.label})" if item.delivery_status == DeliveryStatus.FAILED else name
-    )
+    if item.delivery_status == DeliveryStatus.FAILED:
+        return f"{name} ({DeliveryStatus.FAILED.label})"
+    return name
 
 
 def _detail(part: Part, audience: Audience) -> str:
@@ -98,7 +95,8 @@ def _detail(part: Part, audience: Audience) -> str:
     if part["type"] == "reasoning":
         return f"{_('Reasoning')}: {part['text']}"
     if part["type"] in ("source-url", "source-document"):
-        return f"{_('Source')}: {part.get('title') or ''} {part['url'] if part['type'] == 'source-url' else ''}".rstrip()
+        url = part["url"] if part["type"] == "source-url" else ""
+        return f"{_('Source')}: {part.get('title') or ''} {url}".rstrip()
     if part["type"] == "citation" and part.get("quote"):
         return f"“{part['quote']}”"
     if part["type"] == "translation" and audience.name == "team":

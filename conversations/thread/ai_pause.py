@@ -1,4 +1,4 @@
-"""When the AI must keep quiet."""
+"""Pausing and resuming the AI in a conversation."""
 
 from datetime import datetime, timedelta
 
@@ -16,7 +16,7 @@ MOST_MESSAGES_A_MINUTE = 8
 
 
 def refuse_if_paused(conversation: Conversation) -> None:
-    """Under the conversation's lock, so that a reply that races the pause loses or comes first."""
+    """Call this with the conversation locked. Then an AI's reply is either stored before a pause, or refused."""
     if conversation.ai_paused:
         raise Conflict(_("The AI is paused in this conversation."), code="ai_paused")
 
@@ -40,21 +40,20 @@ def set_pause(
 def resume(edit: ConversationEdit, *, actor: Party | None = None) -> None:
     conversation = edit.conversation
     if conversation.ai_pause:
-        conversation.ai_pause, conversation.ai_paused_until, conversation.agent_wrote_at = (
-            Pause.NONE,
-            None,
-            [],
-        )
+        conversation.ai_pause = Pause.NONE
+        conversation.ai_paused_until = None
+        conversation.agent_wrote_at = []
         edit.add_event(EventType.AI_RESUMED, actor=actor)
 
 
 def pause_until_resolved(edit: ConversationEdit, *, actor: Party | None = None, message: str = "") -> None:
+    # A pause that lasts until somebody resumes the AI is the stronger one, so it stays.
     if edit.conversation.ai_pause != Pause.RESUMED:
         set_pause(edit, Pause.RESOLVED, actor=actor, message=message)
 
 
 def pause_for_person(edit: ConversationEdit) -> None:
-    """After a person's reply. Each further one moves the end along, without another event."""
+    """Pauses the AI for a while after a person's reply. A further reply extends the pause, and adds no event."""
     conversation = edit.conversation
     minutes = conversation.organization.ai_pause_minutes
     until = timezone.now() + timedelta(minutes=minutes)
@@ -65,6 +64,7 @@ def pause_for_person(edit: ConversationEdit) -> None:
 
 
 def count_agent_message(edit: ConversationEdit) -> None:
+    """Pauses an AI that writes too often, which usually means that it is answering another bot."""
     conversation, now = edit.conversation, timezone.now()
     recent = [moment for moment in conversation.agent_wrote_at if now - moment < timedelta(minutes=1)]
     conversation.agent_wrote_at = [*recent[-MOST_MESSAGES_A_MINUTE:], now]

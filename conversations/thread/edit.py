@@ -4,8 +4,8 @@
         edit.conversation.priority = Priority.HIGH
         edit.add_event(EventType.PRIORITY_CHANGED, before=..., after=...)
 
-Nothing is written inside the block. When it ends, `_save` stores the items, announces them and writes the columns
-that changed, all in the caller's transaction. If the block raises an exception, nothing is written.
+The edit writes nothing until the block ends. Then `_save` stores the items, announces them and writes the columns
+that changed, all in the caller's transaction. If the block raises an exception, the edit is not saved.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -26,12 +26,10 @@ def set_state(edit: ConversationEdit, state: str, snoozed_until: datetime | None
     conversation.state, conversation.snoozed_until = state, snoozed_until
     if state == State.RESOLVED:
         kind = EventType.RESOLVED
+    elif before == State.RESOLVED and state == State.OPEN:
+        kind = EventType.REOPENED
     else:
-        kind = (
-            EventType.REOPENED
-            if (before, state) == (State.RESOLVED, State.OPEN)
-            else EventType.STATUS_CHANGED
-        )
+        kind = EventType.STATUS_CHANGED
     edit.add_event(kind, before=before, after=state, until=snoozed_until and format_time(snoozed_until))
     if state in (State.RESOLVED, State.SPAM):
         conversation.needs_person = False
@@ -59,7 +57,7 @@ def set_assignee(edit: ConversationEdit, user: User | None) -> None:
 
 
 def claim(edit: ConversationEdit, user: User) -> None:
-    """For a reply to an unassigned thread. It pauses the AI no longer than the reply itself does."""
+    """Assigns an unassigned conversation to the member who replies. Unlike `set_assignee`, it does not pause the AI."""
     if edit.conversation.assignee_id is None:
         edit.conversation.assignee = user
         edit.add_event(EventType.ASSIGNED, target=person(user), after=user.pk)
@@ -67,14 +65,17 @@ def claim(edit: ConversationEdit, user: User) -> None:
 
 def set_tags(edit: ConversationEdit, tags: list[str]) -> None:
     before = edit.conversation.tags
-    if len(tags) > max(len(before), limits.TAGS_PER_THREAD):
+    if len(tags) > max(len(before), limits.TAGS_PER_CONVERSATION):
         raise Invalid(
-            _("A thread may have at most %(n)d tags.") % {"n": limits.TAGS_PER_THREAD}, field="tags"
+            _("A conversation may have at most %(n)d tags.") % {"n": limits.TAGS_PER_CONVERSATION},
+            field="tags",
         )
-    removed, added = [tag for tag in before if tag not in tags], [tag for tag in tags if tag not in before]
-    for kind, changed in ((EventType.TAG_REMOVED, removed), (EventType.TAG_ADDED, added)):
-        for tag in changed:
-            edit.add_event(kind, target={"type": "tag", "name": tag})
+    removed = [tag for tag in before if tag not in tags]
+    added = [tag for tag in tags if tag not in before]
+    for tag in removed:
+        edit.add_event(EventType.TAG_REMOVED, target={"type": "tag", "name": tag})
+    for tag in added:
+        edit.add_event(EventType.TAG_ADDED, target={"type": "tag", "name": tag})
     edit.conversation.tags = [tag for tag in before if tag in tags] + added
 
 
@@ -105,7 +106,7 @@ def set_participation(edit: ConversationEdit, user: User, *, joins: bool) -> Non
 
 
 def receive_message(edit: ConversationEdit, message: Item, *, by_provider: bool) -> None:
-    """What follows from a message that came from outside and has just been added to the edit."""
+    """Updates the conversation for an ingested message, which has just been added to the edit."""
     conversation = edit.conversation
     is_inbound = message.direction == Direction.INBOUND
     with edit.acting_as(CONTACT if is_inbound else PHONE):

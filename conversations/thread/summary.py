@@ -8,7 +8,10 @@ from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
 
 
 def recompute_summary(conversation: Conversation) -> None:
-    """In memory, after messages left or lost their address: from the newest on each channel and address."""
+    """Builds the summary again, in memory, after messages have moved away or their address was withdrawn.
+
+    It needs only the newest message for each channel, address and direction.
+    """
     route = ("channel_id", "identifier_type", "identifier_value", "address", "address_withdrawn", "direction")
     newest = conversation.items.filter(PUBLIC_MESSAGE).only(
         *route, *THREAD_ORDER, "external_id", "conversation"
@@ -19,6 +22,7 @@ def recompute_summary(conversation: Conversation) -> None:
     conversation.providers, conversation.routes = [], []
     for item in newest:
         add_to_summary(conversation, item)
+    # Providers that were already listed keep their order, and new ones follow them.
     conversation.providers.sort(key=[*used_before, *conversation.providers].index)
 
 
@@ -29,7 +33,7 @@ def add_to_summary(conversation: Conversation, item: Item) -> None:
 
 
 def advance_last_message(conversation: Conversation, key: tuple[datetime, str, str]) -> None:
-    """A late, older message never moves it backwards."""
+    """Makes this the last message, unless the conversation already has a newer one."""
     last = (conversation.last_message_at, conversation.last_provider, conversation.last_message_id or "")
     if conversation.last_message_id is None or key > last:
         conversation.last_message_at, conversation.last_provider, conversation.last_message_id = key

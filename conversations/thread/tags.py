@@ -1,3 +1,5 @@
+"""Finding and creating an organization's tags."""
+
 from collections.abc import Iterable
 
 from django.db.models import Q
@@ -6,7 +8,7 @@ from conversations.models import Tag
 
 
 def known_tags(organization_id: str, names: Iterable[str]) -> dict[str, str]:
-    """Their kept spellings, by their lower case."""
+    """Finds the existing tags with these names, ignoring case. Maps each lower-case name to the stored name."""
     wanted = Q(pk__in=[])
     for name in names:
         wanted |= Q(name__iexact=name.strip())
@@ -14,7 +16,7 @@ def known_tags(organization_id: str, names: Iterable[str]) -> dict[str, str]:
 
 
 def get_or_create_tags(organization_id: str, names: Iterable[str]) -> list[str]:
-    """Makes those that are new."""
+    """Creates the tags that do not exist yet. Returns all the names as they are stored."""
     names = list(names)
     Tag.objects.bulk_create(
         [Tag(organization_id=organization_id, name=name) for name in sorted(names, key=str.lower)],
@@ -25,5 +27,5 @@ def get_or_create_tags(organization_id: str, names: Iterable[str]) -> list[str]:
 
 
 def tagged(names: Iterable[str]) -> Q:
-    """The second test lets PostgreSQL use the partial index."""
+    """Matches rows with any of these tags. The second condition lets PostgreSQL use the partial index."""
     return Q(tags__overlap=list(names)) & ~Q(tags=[])

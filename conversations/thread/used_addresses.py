@@ -22,22 +22,21 @@ def route_key(to: Identifier) -> str:
 
 def remember_address(conversation: Conversation, item: Item) -> None:
     if item.through and not item.address_withdrawn:
+        # A rating that Conversas recorded has no provider's id, and does not open WhatsApp's 24-hour window.
+        opens_window = item.direction == Direction.INBOUND and item.external_id
         used = {
             "channelId": item.channel_id,
             "type": item.identifier_type,
             "value": item.identifier_value,
             "address": item.address,
             "order": [item.position.timestamp(), item.provider, item.pk],
-            # A rating that we recorded ourselves opens no window.
-            "inboundAt": item.position.timestamp()
-            if item.direction == Direction.INBOUND and item.external_id
-            else 0,
+            "inboundAt": item.position.timestamp() if opens_window else 0,
         }
         conversation.routes = combine_addresses([used, *conversation.routes])
 
 
 def address_to_visitor(item: Item, conversation: Conversation, cause: Item | None = None) -> None:
-    """A public event or tool item shows in one web chat at most: the one that the thread last used."""
+    """A public event or tool item shows in one web chat at most: the one that the conversation last used."""
     if item.visibility != Visibility.PUBLIC:
         return
     if cause and cause.through:

@@ -14,7 +14,7 @@ class StorableJSONParser(JSONParser):
 
 
 class IgnoreAccept(DefaultContentNegotiation):
-    """An <audio> tag or a careless client asks for other types, and should not get a 406."""
+    """Ignores the Accept header. An <audio> tag, for example, asks for other types and should not get a 406."""
 
     def select_renderer(self, request: Any, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type

@@ -1,4 +1,4 @@
-"""Sharing a worker, so that one slow provider or subscriber holds up no other. `core.jobs.queueing` names the queues."""
+"""Sharing a worker, so that one slow provider or subscriber cannot fill it. `core.jobs.queueing` names the queues."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -48,11 +48,12 @@ class FairJobManager(JobManager):
 
     @contextmanager
     def _keeping_track(self) -> Iterator[None]:
-        """A job whose end was not written keeps its lock while its worker lives, so that worker has to end."""
+        """If a job's end cannot be recorded, the job keeps its lock while this worker lives. So the worker must restart."""
         try:
             yield
         except ConnectorException as error:
-            self._lost_track |= isinstance(error.__cause__, OperationalError)
+            if isinstance(error.__cause__, OperationalError):
+                self._lost_track = True
             raise
 
     async def _queue_names(self, query: LiteralString, **parameters: int) -> list[str]:

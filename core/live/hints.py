@@ -1,6 +1,6 @@
 """Hints to open pages that something has changed. They carry ids only, and a page then asks for what it may see.
 
-A NOTIFY inside every transaction would nearly halve the rate of writes, so hints go out after the commit, gathered.
+A NOTIFY inside every transaction would nearly halve the rate of writes, so hints are sent after the commit, in batches.
 """
 
 import logging
@@ -18,7 +18,7 @@ CHANNEL = "conversas_live"
 SALT = "conversas.live"
 
 _GATHER_SECONDS = 0.05
-# A payload of 8,000 bytes is refused.
+# PostgreSQL refuses a payload of 8,000 bytes or more.
 _HINTS_PER_NOTIFY = 70
 
 _waiting: set[str] = set()

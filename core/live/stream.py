@@ -1,4 +1,4 @@
-"""Server-sent events for `core.live.hints`'s hints. A stream holds no thread and no database connection."""
+"""Server-sent events that carry the hints of `core.live.hints`. A stream holds no thread and no database connection."""
 
 import asyncio
 import json
@@ -19,7 +19,7 @@ _TICKET_SECONDS = 60
 # Then the reader must get a new ticket, which checks their access again.
 _LIFE_SECONDS = 300
 _QUIET_SECONDS = 20
-# In a rush, each reader gets fewer and fuller events.
+# When hints come quickly, a reader gets several of them in one event.
 _BETWEEN_EVENTS_SECONDS = 0.4
 _HEADERS = [
     (b"content-type", b"text/event-stream"),
@@ -65,7 +65,8 @@ class _Listener:
 
     def _pass_on(self, payload: str) -> None:
         subjects = defaultdict(set)
-        for topic, _colon, subject in (entry.partition(":") for entry in payload.split()):
+        for entry in payload.split():
+            topic, _colon, subject = entry.partition(":")
             subjects[topic].add(subject)
         for topic, told in subjects.items():
             for reader in self.readers.get(topic, ()):

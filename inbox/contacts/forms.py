@@ -41,7 +41,8 @@ def read_contact_form(organization: Organization, form: QueryDict) -> tuple[Fiel
 
 def _changed_attributes(form: QueryDict) -> dict[str, str | None]:
     boxes = ("attribute", "value", "was.attribute", "was.value")
-    rows = list(zip(*([clean_text(text) for text in form.getlist(box)] for box in boxes), strict=False))
+    columns = [map(clean_text, form.getlist(box)) for box in boxes]
+    rows = list(zip(*columns, strict=False))
     names = [name.strip() for name, *_rest in rows if name.strip()]
     if len(set(names)) < len(names):
         raise Invalid(_("Two details have the same name."), field="attributes")

@@ -79,8 +79,8 @@ def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
 def act_on_many(request: MemberRequest) -> HttpResponse:
     chosen = validated(Selection, request.POST)["thread"]
     # All are checked first, so that one wrong id changes nothing.
-    threads = [access_conversation(request.caller, each).pk for each in chosen]
-    _change_each(request.caller, threads, request.POST)
+    conversation_ids = [access_conversation(request.caller, each).pk for each in chosen]
+    _change_each(request.caller, conversation_ids, request.POST)
     return changed()
 
 
@@ -130,6 +130,7 @@ def _moment(choice: str) -> datetime:
     today = timezone.localdate()
     if choice == "hour":
         return timezone.now() + timedelta(hours=1)
-    if days := {"tomorrow": 1, "week": 7 - today.weekday()}.get(choice):
+    if choice in ("tomorrow", "week"):
+        days = 1 if choice == "tomorrow" else 7 - today.weekday()  # "week" means next Monday.
         return datetime.combine(today + timedelta(days=days), _MORNING, timezone.get_current_timezone())
     return Time(default_timezone=timezone.get_current_timezone()).run_validation(choice)

@@ -122,7 +122,7 @@ def send_template(request: MemberRequest, conversation_id: str) -> HttpResponse:
 @require_safe
 @member_page
 def template_picker(request: MemberRequest) -> HttpResponse:
-    """For a `route` of a thread, or a bare channel id."""
+    """For a `route` of a conversation, or a bare channel id."""
     channel_id = request.GET.get("route", "").partition(" ")[0]
     channel = access(Channel.objects.all(), request.caller.organization, channel_id, field="route")
     return render(request, "inbox/_templates.html", templates_context(channel))

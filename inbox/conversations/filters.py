@@ -53,7 +53,7 @@ class Filters:
 
     @classmethod
     def read(cls, given: QueryDict) -> "Filters":
-        """A form repeats a checkbox's name; the address has one spelling, with commas."""
+        """A form sends a name once for each ticked box. The URL has the name once, with commas between the values."""
         values = {}
         for name in _NAMES:
             if name in _LISTS:

@@ -47,7 +47,7 @@ class Entry:
 
     @property
     def key(self) -> str:
-        """Sorts as a string the way the thread is ordered."""
+        """A string that sorts in the timeline's order."""
         position, provider, item_id = self.item.sort_key
         return f"{position.astimezone(UTC).isoformat(timespec='microseconds')} {provider} {item_id}"
 
@@ -97,9 +97,11 @@ class Entry:
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {
-            name: value for part in reversed(self.shown.parts_of("metadata")) for name, value in part.items()
-        }
+        """All its metadata. If two parts have the same name, the first part's value is used."""
+        facts: dict[str, Any] = {}
+        for part in reversed(self.shown.parts_of("metadata")):
+            facts.update(part)
+        return facts
 
     @property
     def tool_names(self) -> str:
@@ -115,15 +117,11 @@ class Entry:
         citations = self.shown.parts_of("citation")
         sources = self.shown.parts_of("source-url", "source-document")
         listed = {source["sourceId"] for source in sources}
-        sources += [
-            {"sourceId": each}
-            for each in dict.fromkeys(x["sourceId"] for x in citations)
-            if each not in listed
-        ]
-        return [
-            source | {"quotes": [self._quote(x) for x in citations if x["sourceId"] == source["sourceId"]]}
-            for source in sources
-        ]
+        quotes_by_source: dict[str, list[str]] = {}
+        for citation in citations:
+            quotes_by_source.setdefault(citation["sourceId"], []).append(self._quote(citation))
+        sources += [{"sourceId": each} for each in quotes_by_source if each not in listed]
+        return [source | {"quotes": quotes_by_source.get(source["sourceId"], [])} for source in sources]
 
     def _quote(self, citation: Part) -> str:
         return (

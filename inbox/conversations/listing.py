@@ -64,7 +64,10 @@ def list_page(request: MemberRequest) -> HttpResponse:
 @require_safe
 @member_page
 def rows(request: MemberRequest) -> HttpResponse:
-    """The page after `cursor`; `only` some rows; or the top of the list, if it is no longer as `seen`."""
+    """Gives the page after `cursor`, or the rows named in `only`.
+
+    With neither, it gives the top of the list, or 204 if that still has the fingerprint in `seen`.
+    """
     filters = Filters.read(request.GET)
     only = validated(RowsQuery, request.GET)["only"]
     if (cursor := request.GET.get("cursor")) or only:

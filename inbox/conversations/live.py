@@ -28,7 +28,7 @@ from timeline.models import UNREAD
 from timeline.previews import preview
 
 _NEWS_FOR = timedelta(minutes=5)
-_WATCHED_THREADS = 20
+_WATCHED_CONVERSATIONS = 20
 _MOST_ALERTS = 5
 
 
@@ -50,7 +50,7 @@ def news(request: MemberRequest) -> HttpResponse:
 @require_POST
 @member_page
 def presence(request: MemberRequest, conversation_id: str) -> HttpResponse:
-    """Stores nothing: pages repeat it, and forget whoever falls silent."""
+    """Tells other pages who is viewing or typing. Nothing is stored: each page repeats this while it is open."""
     conversation = access_conversation(request.caller, conversation_id)
     doing = Choice(["arrived", "viewing", "typing", "sent", "left"]).run_validation(request.POST.get("doing"))
     hints.send(conversation.organization_id, f"@{request.caller.actor.id}.{conversation.pk}.{doing}")
@@ -65,11 +65,13 @@ def _refuse_if_switched(request: MemberRequest) -> None:
 def _alerts(caller: Caller) -> list[dict[str, str]]:
     """Fresh mentions of the reader, and unread messages that neither a colleague nor the AI is handling."""
     theirs = Q(assignee=caller.user) | Q(assignee=None)
-    threads = visible_conversations(caller).filter(theirs, ~WITH_AI, state=State.OPEN)
-    watched = threads.order_by("-last_message_at").values("pk")[:_WATCHED_THREADS]
+    conversations = visible_conversations(caller).filter(theirs, ~WITH_AI, state=State.OPEN)
+    watched = conversations.order_by("-last_message_at").values("pk")[:_WATCHED_CONVERSATIONS]
     mentions = visible_mentions(caller).filter(user=caller.user).order_by("-id").values("item")[:_MOST_ALERTS]
     fresh = visible_items(caller).filter(created_at__gt=timezone.now() - _NEWS_FOR).order_by("-id")
     fresh = fresh.select_related("conversation__lead").prefetch_related("conversation__lead__identifiers")
+    unread = fresh.filter(UNREAD & among("conversation", watched))[:_MOST_ALERTS]
+    mentioning = fresh.filter(among("id", mentions))[:_MOST_ALERTS]
     return [
         {
             "id": item.pk,
@@ -77,7 +79,6 @@ def _alerts(caller: Caller) -> list[dict[str, str]]:
             "body": preview(item, translated=True),
             "url": reverse("inbox:thread", args=[item.conversation_id]),
         }
-        for wanted in (UNREAD & among("conversation", watched), among("id", mentions))
-        for item in fresh.filter(wanted)[:_MOST_ALERTS]
+        for item in [*unread, *mentioning]
         if item.conversation
     ]

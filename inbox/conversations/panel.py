@@ -17,13 +17,15 @@ _TAGS_OFFERED = 200
 def panel_context(caller: Caller, conversation: Conversation) -> dict[str, Any]:
     leads = Lead.objects.select_related("stage__pipeline").prefetch_related("identifiers").defer("search")
     lead = conversation.lead = leads.get(pk=conversation.lead_id)
-    threads = list(visible_conversations(caller).filter(lead=lead).select_related("agent").order_by("id"))
+    conversations = list(
+        visible_conversations(caller).filter(lead=lead).select_related("agent").order_by("id")
+    )
     team = members(lead.organization_id)
     history = family_history(lead).order_by("-created_at", "-id")[:_HISTORY_ROWS]
     return {
         "lead": lead,
-        "agent": next((thread.agent for thread in threads if thread.pk == conversation.pk), None),
-        "other_threads": [thread for thread in threads if thread.pk != conversation.pk],
+        "agent": next((each.agent for each in conversations if each.pk == conversation.pk), None),
+        "other_threads": [each for each in conversations if each.pk != conversation.pk],
         "history": tell_history(list(history)),
         "members": team,
         "participants": [user for user in team if user.pk in conversation.participants],

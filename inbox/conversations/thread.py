@@ -52,9 +52,8 @@ def thread_page(request: MemberRequest, conversation_id: str) -> HttpResponse:
         return redirect(reverse("inbox:thread", args=[conversation.pk]) + filters.query)
     # The panel comes first, as it loads the lead that the others use.
     context = panel_context(request.caller, conversation) | composer_context(conversation)
-    context |= _opening_window(request.caller, conversation, request.GET.get("at", "")) | {
-        "search": filters.values.get("search")
-    }
+    context |= _opening_window(request.caller, conversation, request.GET.get("at", ""))
+    context["search"] = filters.values.get("search")
     if request.htmx:
         return render(request, "inbox/_thread.html", context | {"filters": filters})
     return render(request, "inbox/page.html", page_context(request, filters) | context)
@@ -82,7 +81,7 @@ def items(request: MemberRequest, conversation_id: str) -> HttpResponse:
 @require_safe
 @member_page
 def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
-    """What entered or changed `since` a version; or the newest window, if patching would not do."""
+    """The items that entered or changed `since` a version. If the page cannot be patched, it gets the newest items."""
     conversation = access_conversation(request.caller, conversation_id)
     since = validated(ChangesQuery, request.GET)["since"]
     if conversation.pk == conversation_id and since == conversation.version:
@@ -92,11 +91,8 @@ def changes(request: MemberRequest, conversation_id: str) -> HttpResponse:
         | composer_context(conversation)
         | {"with_surroundings": True}
     )
-    changed = list(
-        _items(request.caller, conversation).filter(Q(arrival__gt=since) | Q(revision__gt=since))[
-            : limits.PAGE_ROWS
-        ]
-    )
+    is_newer = Q(arrival__gt=since) | Q(revision__gt=since)
+    changed = list(_items(request.caller, conversation).filter(is_newer)[: limits.PAGE_ROWS])
     if (
         conversation.pk != conversation_id
         or len(changed) == limits.PAGE_ROWS
@@ -117,11 +113,11 @@ def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
 
 
 def _opening_window(caller: Caller, conversation: Conversation, hit_id: str) -> dict[str, Any]:
-    """At a search's hit if that is still here, or else at the first unread message, or at the end."""
+    """Opens at the message that a search found, or else at the first unread message, or else at the end."""
     places = items_in(caller, conversation).values_list(*THREAD_ORDER)
     if looks_like_id(hit_id) and (hit := next(iter(places.filter(pk=hit_id)), None)):
         return _window_around(caller, conversation, hit) | {"hit_id": hit_id}
-    # Sorted here: given the ORDER BY, PostgreSQL may walk the whole thread to find that all is read.
+    # Sorted in Python. With ORDER BY, PostgreSQL may read the whole conversation only to find that nothing is unread.
     first_unread = min(places.filter(UNREAD), default=None)
     if first_unread is None:
         return _newest_window(caller, conversation)

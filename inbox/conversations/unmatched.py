@@ -35,4 +35,4 @@ def bind(request: MemberRequest, message_id: str) -> HttpResponse:
         bind_to_new_lead(
             request.caller, message_id, *read_contact_form(request.caller.organization, request.POST)
         )
-    return go_to(request, reverse("inbox:unmatched"), _("The message is now in the contact's thread."))
+    return go_to(request, reverse("inbox:unmatched"), _("The message is now in the contact's conversation."))

@@ -65,8 +65,15 @@ def _choices(request: MemberRequest) -> dict[str, Any]:
 
 
 def _read(form: QueryDict) -> dict[str, Any]:
-    given = {"url": form.get("url"), "events": form.getlist("events"), "agentId": form.get("agentId") or None}
+    given: dict[str, Any] = {
+        "url": form.get("url"),
+        "events": form.getlist("events"),
+        "agentId": form.get("agentId") or None,
+    }
     name, value = (form.get(box, "").strip() for box in ("headerName", "headerValue"))
-    # A name without a value is a header that stays as it is.
-    headers = {} if name and not value else {"headers": {name: value} if value else {}}
-    return validated(SubscriptionSerializer, {**given, **headers, "active": "active" in form})
+    # A name without a value leaves the saved header as it is.
+    if value:
+        given["headers"] = {name: value}
+    elif not name:
+        given["headers"] = {}
+    return validated(SubscriptionSerializer, {**given, "active": "active" in form})

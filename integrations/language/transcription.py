@@ -1,4 +1,4 @@
-"""Putting voice notes into words."""
+"""Transcribing voice notes."""
 
 import mimetypes
 

@@ -49,7 +49,7 @@ def queue(conversation: Conversation, message: Item) -> None:
 
 
 def translate_inbound(item_id: str, attempt: int) -> None:
-    """If it fails, the original stands."""
+    """If the translation fails, members see only the original text."""
     message = Message.objects.filter(pk=item_id).select_related("organization").first()
     endpoint = translator(message.organization) if message else None
     if message is None or endpoint is None or not _foreign_language(message.organization, message):
@@ -107,10 +107,10 @@ def _require(organization: Organization) -> ModelEndpoint:
 
 
 def _foreign_language(organization: Organization, message: Item) -> bool:
-    return bool(organization.language) and detect_language(words_of(message)) not in (
-        None,
-        base_of(organization.language),
-    )
+    if not organization.language:
+        return False
+    detected = detect_language(words_of(message))
+    return detected is not None and detected != base_of(organization.language)
 
 
 def _translate(

@@ -67,26 +67,27 @@ def make_call(call_id: str) -> None:
 
 @transaction.atomic
 def _begin(call_id: str) -> Call | None:
-    """Counts the attempt before the body is written: a later message then makes a request of its own."""
+    """Returns the call if it should be made now.
+
+    The attempt is counted before the body is written. So a message that arrives after that gets a request of its own.
+    """
     call = Call.objects.select_for_update().filter(pk=call_id, state=State.PENDING).first()
     if call is None:
         return None
-    now, conversation = timezone.now(), call.item.conversation if call.item else None
-    asks_reply = call.topic == Topic.REPLY_REQUESTED and conversation is not None
+    now = timezone.now()
+    conversation = call.item.conversation if call.item else None
+    to_answer = conversation if call.topic == Topic.REPLY_REQUESTED else None
     if not call.subscription.is_active:
         _update(call, state=State.SKIPPED, last_error=_("The subscription is switched off."))
-    elif asks_reply and conversation and not conversation.awaits_ai:
+    elif to_answer and not to_answer.awaits_ai:
         _update(
-            call, state=State.SKIPPED, last_error=_("The thread was paused, blocked or closed meanwhile.")
+            call,
+            state=State.SKIPPED,
+            last_error=_("The conversation was paused, blocked or closed meanwhile."),
         )
     elif call.due_at > now:
         schedule(call)
-    elif (
-        asks_reply
-        and conversation
-        and now < call.created_at + _MEDIA_PATIENCE
-        and _awaits_media(conversation)
-    ):
+    elif to_answer and now < call.created_at + _MEDIA_PATIENCE and _awaits_media(to_answer):
         _update(call, due_at=now + timedelta(seconds=1))
         schedule(call)
     else:
@@ -96,9 +97,8 @@ def _begin(call_id: str) -> Call | None:
 
 
 def _awaits_media(conversation: Conversation) -> bool:
-    recent = page_backward(
-        public_messages(Caller.of_system(conversation.organization), conversation), None, 20
-    ).items
+    messages = public_messages(Caller.of_system(conversation.organization), conversation)
+    recent = page_backward(messages, None, 20).items
     fresh = [
         item for item in recent if timezone.now() < item.created_at + _MEDIA_PATIENCE and not item.imported
     ]
@@ -137,5 +137,6 @@ def _record_failure(call: Call, status: int | None, error: str, retry_after: flo
 
 
 def _update(call: Call, **changes: Any) -> None:
-    vars(call).update(changes)
+    for name, value in changes.items():
+        setattr(call, name, value)
     Call.objects.filter(pk=call.pk).update(**changes)

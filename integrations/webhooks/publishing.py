@@ -23,7 +23,7 @@ RETRY_FOR = timedelta(days=1)
 _KEPT_FOR = timedelta(days=30)
 # A contact who never stops typing still gets an answer.
 _LONGEST_BURST = timedelta(seconds=60)
-# How many of the worker's threads one slow subscriber can hold.
+# How many calls to one subscriber can run at once. Calls about the same subject share a lane, and so run in order.
 _LANES = 4
 
 _SUBSCRIPTION = Columns(Subscription, "subscription")
@@ -61,7 +61,7 @@ def publish(
 
 
 def request_reply(subscriptions: list[Subscription], conversation: Conversation, message: Item) -> None:
-    """A request that has not gone out yet is put off instead, so that a burst asks once."""
+    """Asks the AI for a reply. If a request is still waiting, it is delayed instead, so quick messages get one reply."""
     for subscription in subscriptions:
         if Topic.REPLY_REQUESTED not in subscription.events:
             continue
@@ -80,7 +80,7 @@ def request_reply(subscriptions: list[Subscription], conversation: Conversation,
 
 
 def schedule(call: Call) -> None:
-    """A job that waits with a lock would hold up its lane, so the waiting is done by one without."""
+    """Queues the call. One that is not due yet waits in a job with no lock, so that it delays no other call."""
     ids = {"organization_id": call.organization_id, "call_id": call.pk}
     if call.due_at > timezone.now():
         enqueue("await_call", at=call.due_at, **ids)
@@ -95,7 +95,7 @@ def schedule(call: Call) -> None:
 
 @transaction.atomic
 def resend(organization: Organization, call_id: str) -> Call:
-    """Under the same id, by which a receiver can tell that it has had it."""
+    """Sends the call again with the same id, so that the subscriber can recognise a repeat."""
     call = access(Call.objects.select_for_update(), organization, call_id)
     if not call.subscription.is_active:
         raise Conflict(_("Switch the subscription on first."), code="subscription_off")

@@ -31,13 +31,15 @@ def save_subscription(
     else:
         subscription = Subscription(organization=organization)
         credentials = {"secret": "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode(), "headers": {}}
-    moves = urlsplit(changes.get("url", subscription.url)).hostname != urlsplit(subscription.url).hostname
-    if moves and credentials["headers"] and "headers" not in changes:
+    new_url = changes.get("url", subscription.url)
+    changes_host = urlsplit(new_url).hostname != urlsplit(subscription.url).hostname
+    if changes_host and credentials["headers"] and "headers" not in changes:
         raise Invalid(_("A new host needs the headers to be given again."), field="headers")
     if changes.get("agent_id"):
         access(Agent.objects.all(), organization, changes["agent_id"], field="agentId")
     credentials["headers"] = changes.pop("headers", credentials["headers"])
-    vars(subscription).update(changes)
+    for name, value in changes.items():
+        setattr(subscription, name, value)
     if Topic.REPLY_REQUESTED in subscription.events and not subscription.agent_id:
         raise Invalid(_("Reply requests are for one agent. Say which."), field="agentId")
     subscription.header_names = list(credentials["headers"])

@@ -113,7 +113,7 @@ def test_foreign_ids_in_filters_and_cursors(shop, rival):
 )
 def test_search(shop, rival, monkeypatch, sampled, common, few):
     monkeypatch.setattr(search, "_MOST_LOOKED_UP", few)
-    monkeypatch.setattr(search, "SAMPLED_THREADS", sampled)
+    monkeypatch.setattr(search, "SAMPLED_CONVERSATIONS", sampled)
     monkeypatch.setattr(search, "_COMMON", common)
     rival.ingest("Coração partido", name="João")
     joao = shop.ingest("O CORAÇÃO de pelúcia não chegou", name="João Nóbrega", sentAt="2019-01-01T00:00:00Z")
