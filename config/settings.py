@@ -124,7 +124,7 @@ CONVERSAS_TIMEOUTS = {
 }
 DATABASES = {
     "default": {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "core.db.backend",
         "NAME": _connection.pop("dbname", ""),
         **{name.upper(): _connection.pop(name, "") for name in ("user", "password", "host", "port")},
         # No pool: the threads are few and fixed, and a pool's waiting makes an outage look like a hang.

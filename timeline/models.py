@@ -19,9 +19,6 @@ from crm.identifiers import Identifier, IdentifierType, stored_spellings
 THREAD_ORDER = ("position", "provider", "id")
 PUBLIC_MESSAGE = Q(type="message", visibility="public")
 UNREAD = Q(direction="INBOUND", read_at__isnull=True)
-
-# PostgreSQL refuses a search vector over 1 MB, which a text with its translations could reach.
-_INDEXED_WORDS = 30_000
 _CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
@@ -185,7 +182,6 @@ class Item(TenantModel):
 
     def index_words(self) -> None:
         words = fulltext.split_words(" ".join(self.searched_texts))
-        words = list(dict.fromkeys(words))[:_INDEXED_WORDS]
         is_found = words and self.type == ItemType.MESSAGE and not self.deleted_at
         self.search = fulltext.vector(self.organization_id, words) if is_found else None
 

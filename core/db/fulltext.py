@@ -20,6 +20,8 @@ _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WRITTEN_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0300-\u036f])+")
 _WORD_CHARACTERS = 64
+# PostgreSQL refuses a search vector over 1 MB. It adds four bytes to each word, and quotes and a space are three.
+_VECTOR_BYTES = 800_000
 # A shorter prefix matches too much of the index.
 SHORTEST_PREFIX = 3
 
@@ -44,7 +46,14 @@ def find_words(text: str, wanted: str) -> Iterator[tuple[int, int]]:
 
 
 def vector(tenant: str, terms: Iterable[str]) -> str:
-    return " ".join(_lexemes(tenant, set(terms)))
+    """Of a very long text, only the words that come first."""
+    lexemes, size = [], 0
+    for lexeme in _lexemes(tenant, dict.fromkeys(terms)):
+        size += len(lexeme.encode()) + 1
+        if size > _VECTOR_BYTES:
+            break
+        lexemes.append(lexeme)
+    return " ".join(lexemes)
 
 
 def query(tenant: str, terms: list[str], *, last_is_prefix: bool) -> str:

@@ -34,7 +34,7 @@ class Tracked(Generic[M]):
         return tuple(
             name
             for name in _columns_of(type(self.row))
-            if name in loaded and (name not in self.before or loaded[name] != self.before[name])
+            if name in loaded and (name not in self.before or _differ(loaded[name], self.before[name]))
         )
 
 
@@ -116,3 +116,11 @@ def _as_text(value: Any) -> str:
 
 def _copy_of(value: Any) -> Any:
     return copy.deepcopy(value) if isinstance(value, list | dict) else value
+
+
+def _differ(one: Any, other: Any) -> bool:
+    if one != other:
+        return True
+    # To Python, 0 equals False and 1 equals True. In JSON they differ.
+    is_json = isinstance(one, list | dict) and bool(one)
+    return is_json and json.dumps(one, sort_keys=True) != json.dumps(other, sort_keys=True)

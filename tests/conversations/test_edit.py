@@ -3,8 +3,6 @@
 from contextlib import contextmanager
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django_scopes import ScopeError, scope
 
 from conversations import signals
@@ -16,6 +14,7 @@ from core.db.transactions import StartOver, restartable
 from core.errors import Unavailable
 from crm.models import Lead
 from tests.support.business import ok, rows
+from tests.support.statements import recorded_statements
 
 
 @pytest.fixture
@@ -42,12 +41,12 @@ def test_edit_saves_the_changed_columns_once_and_announces_once(shop, conversati
     heard = []
     with (
         listening(lambda changes, **_: heard.append([len(change.new_items) for change in changes])),
-        CaptureQueriesContext(connection) as queries,
+        recorded_statements() as statements,
         edit_conversation(conversation) as edit,
     ):
         set_priority(edit, Priority.HIGH)
         set_tags(edit, ["late"])
-    [update] = [each["sql"] for each in queries if "UPDATE conversations_conversation" in each["sql"]]
+    [update] = [sql for sql in statements if "UPDATE conversations_conversation" in sql]
     assert '"priority"' in update
     assert '"state"' not in update
     assert heard == [[2]]

@@ -2,8 +2,7 @@ import json
 import re
 
 import pytest
-from django.db import OperationalError, connection
-from django.test.utils import CaptureQueriesContext
+from django.db import OperationalError
 from django_scopes import scopes_disabled
 
 from channels_app.journal import replay_delivery
@@ -14,6 +13,7 @@ from tests.support import clock, lines
 from tests.support.business import ok, refused, rows, sample, tables_holding
 from tests.support.jobs import run_jobs, run_periodic
 from tests.support.stand_in import Answer
+from tests.support.statements import recorded_statements
 from timeline.models import Message
 
 ALL = list(lines.Evolution.expected())
@@ -190,12 +190,13 @@ def another_text(number):
     return payload
 
 
-def test_known_contact_takes_few_queries_and_one_transaction(shop, whatsapp, django_assert_num_queries):
+def test_known_contact_takes_few_queries_and_one_transaction(shop, whatsapp):
     whatsapp.deliver("text")
     # Those of the ingest API, and the delivery.
-    with django_assert_num_queries(12) as queries:
+    with recorded_statements() as statements:
         whatsapp.deliver(another_text(1))
-    assert [each["sql"].split()[0] for each in queries].count("SAVEPOINT") == 1
+    assert len(statements) == 12
+    assert [sql.split()[0] for sql in statements].count("SAVEPOINT") == 1
     assert [each.state for each in rows(Delivery)] == ["processed", "processed"]
 
 
@@ -215,9 +216,9 @@ def test_passing_error_in_the_shared_transaction_falls_back_to_the_journal(shop,
 
 def test_receipt_writes_only_the_status(shop, whatsapp):
     whatsapp.deliver("text", "api_echo")
-    with CaptureQueriesContext(connection) as queries:
+    with recorded_statements() as statements:
         whatsapp.deliver("status_read")
-    [update] = [each["sql"] for each in queries if "UPDATE timeline_item" in each["sql"]]
+    [update] = [sql for sql in statements if "UPDATE timeline_item" in sql]
     assert set(re.findall(r'"(\w+)" = given', update)) == {"delivery_status", "revision"}
     assert shop.all_messages()[-1]["deliveryStatus"] == "read"
 
@@ -227,7 +228,7 @@ def test_history_sync_is_ingested_as_a_list(shop, whatsapp, size):
     whatsapp.deliver("text")
     history = [another_text(number)["data"] for number in range(size)]
     whatsapp.deliver({"event": "messages.set", "data": history})
-    with CaptureQueriesContext(connection) as queries:
+    with recorded_statements() as statements:
         run_periodic("resume_deliveries")
-    assert len([each for each in queries if "INSERT INTO timeline_item" in each["sql"]]) == 1
+    assert len([sql for sql in statements if "INSERT INTO timeline_item" in sql]) == 1
     assert len(rows(Message)) == size + 1

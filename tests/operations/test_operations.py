@@ -25,7 +25,7 @@ def test_log_names_the_request_and_quotes_nothing(shop, caplog, monkeypatch):
     def fail(secret):
         raise ValueError("My card is 4111")
 
-    monkeypatch.setattr("accounts.memberships.lock_invitation", fail)
+    monkeypatch.setattr("accounts.joining.lock_invitation", fail)
     caplog.handler.setFormatter(JsonFormatter())
     caplog.set_level(logging.INFO, "core.logs")
     answer = Client(raise_request_exception=False).get("/join/the-secret?search=words")
