@@ -17,10 +17,10 @@ from conversations.thread.locks import Erased
 from core.jobs.queueing import KeepTrying, enqueue_once
 
 
-@app.task(name="send_reply", retry=KeepTrying())
-def send_reply(organization_id: str, outgoing_id: int) -> None:
+@app.task(name="send_reply", retry=KeepTrying(), pass_context=True)
+def send_reply(context: JobContext, organization_id: str, outgoing_id: int) -> None:
     with working_for(organization_id), suppress(Erased):
-        outbox.send_reply(outgoing_id)
+        outbox.send_reply(outgoing_id, job_lock=context.job.lock)
 
 
 @app.task(name="fetch_media", retry=KeepTrying(), pass_context=True)

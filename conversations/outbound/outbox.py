@@ -46,13 +46,13 @@ def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
     )
 
 
-def send_reply(outgoing_id: int) -> None:
+def send_reply(outgoing_id: int, *, job_lock: str | None) -> None:
     """Raises `TryLater` to keep its place at the head of its conversation's queue."""
     entry = Outgoing.objects.filter(pk=outgoing_id).select_related("item").first()
     if entry is None:
         return
     if awaits_translation(entry.item):
-        _queue_translation(entry)
+        _queue_translation(entry, job_lock)
         raise TryLater(0)
     entry = _begin(entry)
     if entry is None or entry.item.channel is None:
@@ -103,15 +103,16 @@ def doubt_queued_replies() -> None:
     Item.objects.filter(pk__in=Outgoing.objects.values("item")).update(delivery_status=DeliveryStatus.SENDING)
 
 
-def _queue_translation(entry: Outgoing) -> None:
-    """The job has the conversation's lock and a higher priority, so it runs before this reply's job runs again.
+def _queue_translation(entry: Outgoing, job_lock: str | None) -> None:
+    """The job has the same lock as this reply's job and a higher priority, so it runs before that one runs again.
 
+    After a merge, that lock is no longer the id of the reply's conversation.
     A job of its own means that a slow model takes none of the channel's share of the worker.
     """
     enqueue(
         "translate_reply",
         waits_on="model",
-        lock=entry.item.conversation_id,
+        lock=job_lock,
         priority=1,
         organization_id=entry.organization_id,
         outgoing_id=entry.pk,

@@ -20,7 +20,7 @@ _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _WRITTEN_WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0300-\u036f])+")
 _WORD_CHARACTERS = 64
-# PostgreSQL refuses a search vector over 1 MB. It adds four bytes to each word, and quotes and a space are three.
+# PostgreSQL refuses a search vector over 1 MB. This leaves room for the bytes that it adds to each word.
 _VECTOR_BYTES = 800_000
 # A shorter prefix matches too much of the index.
 SHORTEST_PREFIX = 3

@@ -121,6 +121,7 @@ def _copy_of(value: Any) -> Any:
 def _differ(one: Any, other: Any) -> bool:
     if one != other:
         return True
+    if not one or not isinstance(one, list | dict):
+        return False
     # To Python, 0 equals False and 1 equals True. In JSON they differ.
-    is_json = isinstance(one, list | dict) and bool(one)
-    return is_json and json.dumps(one, sort_keys=True) != json.dumps(other, sort_keys=True)
+    return json.dumps(one, sort_keys=True, default=str) != json.dumps(other, sort_keys=True, default=str)

@@ -131,3 +131,17 @@ def test_starting_over_for_ever_ends_in_a_refusal(db, monkeypatch):
 
     with pytest.raises(Unavailable):
         never_settles()
+
+
+def test_change_from_zero_to_false_is_saved(shop):
+    sent = shop.ingest()
+    for result in (0, False):
+        call = {
+            "type": "tool-call",
+            "toolCallId": "c",
+            "toolName": "stock",
+            "state": "result",
+            "result": result,
+        }
+        assert shop.api.post(f"{sent.url}/timeline", {"type": "tool", "parts": [call]}).status_code < 300
+    assert shop.timeline(sent.thread)[-1]["parts"][0]["result"] is False

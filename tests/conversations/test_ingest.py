@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -192,3 +193,13 @@ def test_simultaneous_first_messages_make_one_of_everything():
     [thread] = rows(Conversation)
     assert len(rows(Lead)) == 1
     assert sorted(shop.texts(thread.pk)) == [f"m{n}" for n in range(8)]
+
+
+def test_message_with_more_words_than_the_index_holds_is_found_by_its_first(shop):
+    def words(part):
+        return " ".join(hashlib.sha256(f"{part}.{number}".encode()).hexdigest() for number in range(1500))
+
+    parts = [{"type": "text", "text": words(part)} for part in range(10)]
+    thread = shop.ingest("invoice", parts=parts).thread
+    found = ok(shop.api.get("/api/conversations", {"search": words(0).split()[0]}))
+    assert [each["id"] for each in found["items"]] == [thread]

@@ -10,7 +10,7 @@ from core.language_model import load_identifier
 from core.languages import DETECTED_LANGUAGES, detect_language, is_language
 from tests.support import clock
 from tests.support.business import ok, refused, sample, tables_holding
-from tests.support.jobs import run_jobs
+from tests.support.jobs import Worker, run_jobs
 from tests.support.stand_in import HANG_UP, Answer, Model
 
 SPANISH = "Hola, necesito ayuda con mi factura"
@@ -219,3 +219,18 @@ def test_undo_gives_each_thread_its_own_language(shop, ana):
     shop.ingest(SPANISH)
     shop.undo(merge)
     assert [ok(shop.api.get(each.url))["language"] for each in (ana, other)] == ["es", "en"]
+
+
+def test_reply_that_was_merged_into_another_thread_waits_for_one_translation(shop, ana, model, evolution):
+    other = shop.ingest("x", by="other@mail.example")
+    run_jobs()
+    shop.reply(ana.thread, "I will check", authorType="OPERATOR")
+    shop.merge(other.lead, ana.lead)
+    with Worker() as worker:
+        worker.run(worker.take())
+        translating = worker.take()
+        assert translating.task_name == "translate_reply"
+        assert worker.take() is None
+        worker.run(translating)
+    run_jobs()
+    assert shop.all_messages()[-1]["deliveryStatus"] == "sent"

@@ -82,3 +82,20 @@ def test_worker_fetches_media(shop, whatsapp, evolution):
     thread = shop.threads()[0]["id"]
     eventually(lambda: "state" not in shop.messages(thread)[0]["parts"][0])
     assert shop.api.get(shop.messages(thread)[0]["parts"][0]["url"]).getvalue() == evolution.media
+
+
+def test_webhook_that_is_cut_off_stores_nothing_and_one_in_pieces_arrives(server, http, shop, whatsapp):
+    body = json.dumps(sample("text")).encode()
+    head = (
+        f"POST {whatsapp.path} HTTP/1.1\r\nHost: localhost\r\nX-Webhook-Secret: {WEBHOOK_SECRET}\r\n"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+    ).encode()
+    address = ("127.0.0.1", server.port)
+    with socket.create_connection(address) as cut_off:
+        cut_off.sendall(head + body[:100])
+    with socket.create_connection(address) as slow:
+        slow.sendall(head + body[:100])
+        assert http.get("/healthz").is_success
+        slow.sendall(body[100:])
+        assert slow.recv(100).startswith(b"HTTP/1.1 200")
+    assert [each.state for each in rows(Delivery)] == ["processed"]
