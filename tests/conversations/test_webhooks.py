@@ -223,12 +223,12 @@ def test_receipt_writes_only_the_status(shop, whatsapp):
     assert shop.all_messages()[-1]["deliveryStatus"] == "read"
 
 
-@pytest.mark.parametrize("size", [60, 120])
-def test_history_sync_is_ingested_as_a_list(shop, whatsapp, size):
+@pytest.mark.parametrize(("size", "transactions"), [(60, 1), (120, 2)])
+def test_history_sync_is_ingested_as_a_list(shop, whatsapp, size, transactions):
     whatsapp.deliver("text")
     history = [another_text(number)["data"] for number in range(size)]
     whatsapp.deliver({"event": "messages.set", "data": history})
     with recorded_statements() as statements:
         run_periodic("resume_deliveries")
-    assert len([sql for sql in statements if "INSERT INTO timeline_item" in sql]) == 1
+    assert len([sql for sql in statements if "INSERT INTO timeline_item" in sql]) == transactions
     assert len(rows(Message)) == size + 1

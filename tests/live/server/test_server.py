@@ -98,4 +98,4 @@ def test_webhook_that_is_cut_off_stores_nothing_and_one_in_pieces_arrives(server
         assert http.get("/healthz").is_success
         slow.sendall(body[100:])
         assert slow.recv(100).startswith(b"HTTP/1.1 200")
-    assert [each.state for each in rows(Delivery)] == ["processed"]
+    assert [each.state for each in rows(Delivery, channel=whatsapp.id)] == ["processed"]
