@@ -16,6 +16,7 @@ from core.live import stream
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 _django = get_wsgi_application()
+_django_for_short_requests = short_requests.build_handler()
 import_module(settings.ROOT_URLCONF)
 # All that is loaded by now lasts. Collections that looked through it would pause a request for a tenth of a second.
 gc.freeze()
@@ -46,7 +47,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await stream.serve(scope, receive, send)
         return
     if short_requests.is_short(scope):
-        await short_requests.serve(_django, _bridge.executor, scope, receive, send)
+        await short_requests.serve(_django_for_short_requests, _bridge.executor, scope, receive, send)
         return
 
     # a2wsgi hands these to other threads, which takes real coroutines; granian's are only awaitable.

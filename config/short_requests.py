@@ -1,7 +1,7 @@
 """Serving a short request with one trip to a thread.
 
 a2wsgi streams both ways, so its thread waits for the event loop four times in each request. For a webhook, those
-waits cost about as much as storing the message.
+waits cost about as much as storing the message. These requests also skip the middleware that only pages need.
 """
 
 import asyncio
@@ -11,15 +11,34 @@ from concurrent.futures import Executor
 from typing import Any
 
 from a2wsgi.wsgi import build_environ
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 
 # These answer with a few bytes, and are called for every message.
 _PATHS = ("/webhooks/", "/api/internal/conversations/ingest")
 # The body is read before the caller is known, so it must be small.
 _LONGEST_BODY = 64 * 1024
+_MIDDLEWARE = [
+    "core.logs.request_log_middleware",
+    "django.middleware.security.SecurityMiddleware",
+    "core.http.bodies.BodyLimitMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "core.http.error_views.RefusalMiddleware",
+]
+
+
+def build_handler() -> WSGIHandler:
+    """Call it once, at the start. A handler takes its middleware from the settings when it is made."""
+    for_pages, settings.MIDDLEWARE = settings.MIDDLEWARE, _MIDDLEWARE
+    try:
+        return WSGIHandler()
+    finally:
+        settings.MIDDLEWARE = for_pages
 
 
 def is_short(scope: Any) -> bool:
-    if scope["type"] != "http" or not scope["path"].startswith(_PATHS):
+    if scope["type"] != "http" or scope["method"] != "POST" or not scope["path"].startswith(_PATHS):
         return False
     length = dict(scope["headers"]).get(b"content-length", b"")
     return length.isdigit() and int(length) <= _LONGEST_BODY

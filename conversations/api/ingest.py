@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils.translation import get_language
 from django_scopes import scope
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -12,11 +13,12 @@ from accounts.api_base import InternalView
 from channels_app.canonical import AuthorType, CanonicalMessage, ContentType, Direction, Provider
 from conversations.inbound.destination import Destination
 from conversations.inbound.incoming import Incoming
-from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one
+from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one, ingest_plain
 from core import limits
 from core.api.exceptions import ErrorDetailSerializer, as_refusal
 from core.api.fields import Choice, Flag, Id, MessageText, Text, Time
 from core.api.validation import validated
+from core.db.sharing import SharedWork
 from core.errors import Refusal
 from core.formats.payloads import redact_credentials
 from core.http.bodies import admit_body, takes_large_body
@@ -116,10 +118,8 @@ class IngestView(InternalView):
     def post(self, request: Request) -> Response:
         data = validated(_INGEST, request.data)
         with scope(organization=data["organizationId"]):
-            incoming = _read_message(
-                _destination_of(data), data["message"], "message.", imported=data["imported"]
-            )
-            result = ingest_one(incoming)
+            alike = (data["organizationId"], data["agentId"], data["pipelineId"], get_language())
+            result = _simultaneous.run(alike, data)
         return Response(_ids_of(result), status=_status_of(result))
 
 
@@ -140,6 +140,23 @@ class IngestBatchView(InternalView):
             results = iter(ingest_messages([entry for entry in entries if isinstance(entry, Incoming)]))
         items = [_batch_item(next(results) if isinstance(entry, Incoming) else entry) for entry in entries]
         return Response({"items": items})
+
+
+def _ingest_request(data: dict[str, Any]) -> Ingested:
+    return ingest_one(_read_request(_destination_of(data), data))
+
+
+def _ingest_requests(requests: list[dict[str, Any]]) -> list[Ingested | None]:
+    """They all name one destination, so each channel is looked up once."""
+    destination = _destination_of(requests[0])
+    return ingest_plain([_read_request(destination, data) for data in requests])
+
+
+_simultaneous = SharedWork(alone=_ingest_request, together=_ingest_requests)
+
+
+def _read_request(destination: Destination, data: dict[str, Any]) -> Incoming:
+    return _read_message(destination, data["message"], "message.", imported=data["imported"])
 
 
 def _destination_of(data: dict[str, Any]) -> Destination:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
-from django.utils.translation import get_language
 
 from accounts.callers import Actor
 from channels_app.adapters.base import Receipt
@@ -29,7 +28,6 @@ from conversations.thread.provider_ids import KeyState, apply_held_updates, look
 from conversations.thread.state import receive_message
 from core.db.locks import take_locks
 from core.db.rows import insert_rows
-from core.db.sharing import SharedWork
 from core.db.transactions import restartable
 from core.jobs.queueing import enqueue
 from crm.history import Cause
@@ -59,11 +57,8 @@ class Ingested:
 
 
 def ingest_one(incoming: Incoming) -> Ingested:
-    """Like `ingest_messages` for a list of one, but it raises the message's exception.
-
-    Outside a transaction, it may share one with the messages of other requests that arrive at the same time.
-    """
-    return _simultaneous.run((incoming.channel.organization_id, get_language()), incoming)
+    """Like `ingest_messages` for a list of one, but it raises the message's exception."""
+    return _ingest_from_start([incoming])[0]
 
 
 def ingest_plain(messages: list[Incoming]) -> list[Ingested | None]:
@@ -79,9 +74,6 @@ def ingest_plain(messages: list[Incoming]) -> list[Ingested | None]:
         index: repeats[place] or stored.get(place) for place, index in enumerate(first_with_key.values())
     }
     return [by_index.get(index) for index in range(len(messages))]
-
-
-_simultaneous = SharedWork(alone=lambda incoming: _ingest_from_start([incoming])[0], together=ingest_plain)
 
 
 def ingest_messages(messages: Sequence[Incoming]) -> list[Ingested | Exception]:

@@ -9,7 +9,8 @@ import pytest
 from django.db import connection, transaction
 
 from channels_app.models import Delivery
-from conversations.inbound import deliveries, ingest
+from conversations.api import ingest
+from conversations.inbound import deliveries
 from core.db import sharing
 from core.db.sharing import SharedWork
 from tests.support.business import ok, rows, sample
@@ -94,7 +95,9 @@ def test_simultaneous_messages_share_a_transaction(shop, endless_patience):
         shop.envelope("Stranger", by="+5511987650003"),
     ]
     futures = as_one_group(
-        ingest._simultaneous, (shop.id, "en"), [partial(shop.post_ingest, each) for each in envelopes]
+        ingest._simultaneous,
+        (shop.id, shop.agent.pk, None, "en"),
+        [partial(shop.post_ingest, each) for each in envelopes],
     )
     answers = [each.result() for each in futures]
     assert [each.status_code for each in answers] == [201, 201, 200, 201]
@@ -126,7 +129,8 @@ def test_locked_conversation_holds_up_only_its_own_message(shop):
                 "SELECT FROM conversations_conversation WHERE id = %s FOR UPDATE", [ana.thread]
             )
             held, free = (
-                threads.submit(on_own_connection, partial(shop.ingest, "Second", by=phone)) for phone in phones
+                threads.submit(on_own_connection, partial(shop.ingest, "Second", by=phone))
+                for phone in phones
             )
             assert free.result().thread == bia.thread
             assert not held.done()
