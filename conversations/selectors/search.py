@@ -49,7 +49,8 @@ class _Source:
 
 _LEADS = _Source(
     """
-    SELECT conversation, NULL FROM unnest(%(conversations)s::text[], %(leads)s::text[]) given (conversation, lead_id), LATERAL (
+    SELECT conversation, NULL
+    FROM unnest(%(conversations)s::text[], %(leads)s::text[]) given (conversation, lead_id), LATERAL (
         SELECT FROM ({rows}) lead WHERE id = lead_id AND ts_match_vq(search, %(query)s::tsquery) LIMIT 1) hit
     """,
     "SELECT id, NULL::text FROM ({rows}) lead WHERE search @@ %s::tsquery",
