@@ -79,6 +79,12 @@ class Organization(models.Model):
     ai_pause_minutes = models.PositiveIntegerField(
         default=60, help_text="How long a person's reply pauses the AI."
     )
+    unique_details = models.JSONField(
+        default=list,
+        db_default=[],
+        blank=True,
+        help_text="The names of the details that no two contacts share.",
+    )
     is_demo = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 

@@ -9,6 +9,7 @@ from crm import history
 from crm.fields import fields_of
 from crm.history import Snapshot, key_of
 from crm.identifiers import Identifier
+from crm.identity.sharing import count_copies
 from crm.leads import family_of, survivor_of
 from crm.models import ContactIdentifier, KeptApart, Lead, LeadHistory, LeadMerge, MergeSuggestion
 
@@ -92,6 +93,9 @@ def scrub_related_lead(lead: Lead, person: Person) -> Snapshot:
     """Returns the state that it is left in."""
     family = family_of(lead.pk)
     _claims_on(lead.organization_id, person).filter(lead=lead).delete()
+    names = [value for value in person.values if isinstance(value, str) and value != lead.name]
+    ContactIdentifier.objects.filter(lead=lead, stated_name__in=names).update(stated_name="")
+    ContactIdentifier.objects.filter(lead=lead, nickname__in=names).update(nickname="")
     state = history.save_lead(lead)
     stored: list[tuple[QuerySet[Any], list[str]]] = [
         (LeadHistory.objects.filter(lead__in=family), ["evidence", "before", "after"]),
@@ -113,13 +117,18 @@ def delete_leads(person: Person) -> None:
     """Their threads must be gone."""
     LeadMerge.objects.filter(Q(winner__in=person.lead_ids) | Q(loser__in=person.lead_ids)).delete()
     leads = Lead.objects.filter(pk__in=person.lead_ids)
+    copies = list(ContactIdentifier.objects.filter(lead__in=person.lead_ids, is_copy=True))
     leads.update(merged_into=None)
     leads.delete()
+    for copy in copies:
+        count_copies(copy.organization_id, [copy.key])
 
 
 def _claims_on(organization_id: str, person: Person) -> QuerySet[ContactIdentifier]:
     keys = [each.key for each in person.identifiers]
-    return ContactIdentifier.objects.filter(organization=organization_id, key__in=keys, claimed=True)
+    return ContactIdentifier.objects.filter(
+        organization=organization_id, key__in=keys, claimed=True, is_copy=False
+    )
 
 
 def _pairs(rows: QuerySet[Any], lead_ids: set[str]) -> list[set[str]]:

@@ -89,7 +89,9 @@ def family_history(lead: Lead) -> QuerySet[LeadHistory]:
 
 def _facts(state: Snapshot | None) -> list[dict[str, Any]]:
     rows = state["identifiers"] if state else []
-    return [{name: row[name] for name in ("type", "value", "claimed")} for row in rows]
+    return [
+        {name: row[name] for name in ("type", "value", "claimed", "shared") if name in row} for row in rows
+    ]
 
 
 def _identifiers_of(lead: Lead) -> list[ContactIdentifier]:
@@ -112,6 +114,7 @@ def _snapshot(lead: Lead, identifiers: list[ContactIdentifier]) -> Snapshot:
                 "address": row.address,
                 "claimed": row.claimed,
                 "createdAt": row.created_at.isoformat(),
+                **({"shared": True} if row.is_copy else {}),
             }
             for row in identifiers
         ],

@@ -71,6 +71,15 @@ def describe_suggestion(suggestion: MergeSuggestion) -> str:
         Reason.DIFFERENT_TELEGRAM: _(
             "They share an address but have different Telegram ids: %(identifiers)s."
         ),
+        Reason.DIFFERENT_NAMES: _("They share an address but have different names: %(identifiers)s."),
+        Reason.DIFFERENT_DETAIL: _("They share an address but differ in a unique detail: %(identifiers)s."),
+        Reason.DIFFERENT_WHATSAPP: _(
+            "The phone has come with two WhatsApp accounts, so it may have a new owner: %(identifiers)s."
+        ),
+        Reason.SAME_DETAIL: _("They have the same value in a detail that should be unique."),
+        Reason.TOO_MANY: _(
+            "They share an address, but there is no name to go by, and one has several addresses already: %(identifiers)s."
+        ),
         Reason.KEPT_APART: _("They were kept apart, but a message named them both: %(identifiers)s."),
     }
     identifiers = suggestion.evidence["identifiers"]
@@ -96,6 +105,13 @@ def _describe(entry: LeadHistory, stages: dict[str, str]) -> str:
         return _("Named %(name)s") % {"name": label_of(entry.after)}
     if entry.action == Action.KEPT_APART:
         return _("Marked as not the same as another contact")
+    if entry.action == Action.MARKED:
+        marked = (
+            _("Marked %(identifiers)s as shared")
+            if entry.evidence["shared"]
+            else _("Marked %(identifiers)s as not shared")
+        )
+        return marked % {"identifiers": _list(entry.evidence["identifiers"])}
     if entry.action == Action.EDITED:
         return "; ".join(_describe_edits(entry, stages)) or _("Edited")
     if merge := entry.merge:
@@ -126,4 +142,6 @@ def _list(identifiers: list[dict[str, Any]]) -> str:
 
 def _describe_identifier(identifier: dict[str, Any]) -> str:
     text = format_identifier(identifier["type"], identifier["value"])
+    if identifier.get("shared"):
+        return _("%(identifier)s (shared)") % {"identifier": text}
     return _("%(identifier)s (not confirmed)") % {"identifier": text} if identifier["claimed"] else text

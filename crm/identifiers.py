@@ -26,6 +26,11 @@ class IdentifierType(models.TextChoices):
     VISITOR = "VISITOR", _("Visitor")
 
 
+# Several people may give the same one of these.
+SHAREABLE = (IdentifierType.PHONE, IdentifierType.EMAIL)
+# These belong to the phone that they are seen with.
+WHATSAPP_IDS = (IdentifierType.WHATSAPP_USER, IdentifierType.WHATSAPP_LID)
+
 _PLACEHOLDER = re.compile(
     r"null|undefined|none|nil|nan|n/?a|unknown|anonymous|\[object object\]|[\W_0]*", re.IGNORECASE
 )

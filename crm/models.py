@@ -8,6 +8,10 @@ from accounts.models import TenantModel
 from core import limits
 from core.ids import IdField
 from crm.identifiers import Identifier, IdentifierType, format_identifier
+from crm.sheets.models import LeadImport, RefusedRow  # noqa: F401
+
+# An address that this many leads have given joins nobody.
+PEOPLE_TO_SHARE = 3
 
 
 class Pipeline(TenantModel):
@@ -86,6 +90,17 @@ class ContactIdentifier(TenantModel):
     key = models.TextField(db_collation="C", editable=False)
     address = models.TextField()
     claimed = models.BooleanField(default=False)
+    # The lead gave this phone or email, but it is another lead's. A copy is stored as claimed, so it finds nobody.
+    is_copy = models.BooleanField(default=False, db_default=False)
+    # On the owner's row: how many leads hold a copy, counted only as far as it matters.
+    copies = models.PositiveSmallIntegerField(default=0, db_default=0)
+    # On the owner's row: what a member said, which counts for more than the number of copies.
+    marked_shared = models.BooleanField(null=True)
+    # Of a WhatsApp id: the key of the phone that it was last seen with.
+    seen_with = models.TextField(blank=True, default="", db_default="")
+    # The name that came with it. A chat app's nickname is no evidence of who somebody is, so it is kept apart.
+    stated_name = models.TextField(blank=True, default="", db_default="")
+    nickname = models.TextField(blank=True, default="", db_default="")
 
     class Meta:
         constraints = [
@@ -94,11 +109,25 @@ class ContactIdentifier(TenantModel):
             ),
             models.UniqueConstraint(fields=["lead", "key"], name="identifier_once_per_lead"),
             models.UniqueConstraint(fields=["lead"], condition=Q(type="EXTERNAL"), name="one_external_id"),
+            models.CheckConstraint(condition=Q(is_copy=False) | Q(claimed=True), name="copy_is_claimed"),
         ]
-        indexes = [models.Index(fields=["key", "organization"], name="identifier_by_key")]
+        # A filler address can have thousands of copies, which a look-up must not have to read.
+        indexes = [
+            models.Index(fields=["key", "organization", "is_copy", "stated_name"], name="identifier_holders")
+        ]
 
     def __str__(self) -> str:
         return format_identifier(self.type, self.value)
+
+    @property
+    def joins_nobody(self) -> bool:
+        """Of the owner's row."""
+        return self.copies + 1 >= PEOPLE_TO_SHARE if self.marked_shared is None else self.marked_shared
+
+    @property
+    def shared(self) -> bool:
+        """Whether it is shown as shared, which it is as soon as two leads have given it."""
+        return self.is_copy or (self.copies > 0 if self.marked_shared is None else self.marked_shared)
 
     def as_identifier(self) -> Identifier:
         return Identifier(self.type, self.value, self.claimed, self.address)
@@ -156,6 +185,7 @@ class LeadHistory(TenantModel):
         UNLINKED = "unlinked"
         SPLIT = "split"
         KEPT_APART = "kept_apart"
+        MARKED = "marked"
 
     id = IdField("hist")
     lead = models.ForeignKey(Lead, on_delete=models.CASCADE, related_name="history")
@@ -199,6 +229,11 @@ class MergeSuggestion(LeadPair):
         DIFFERENT_EXTERNAL = "different_external"
         DIFFERENT_TELEGRAM = "different_telegram"
         KEPT_APART = "kept_apart"
+        DIFFERENT_NAMES = "different_names"
+        DIFFERENT_DETAIL = "different_detail"
+        DIFFERENT_WHATSAPP = "different_whatsapp"
+        SAME_DETAIL = "same_detail"
+        TOO_MANY = "too_many"
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -219,38 +254,11 @@ class MergeSuggestion(LeadPair):
         ]
 
 
-class LeadImport(TenantModel):
-    """A CSV file given on the import page. The file itself is dropped as soon as it is done with."""
+class DoubtfulJoin(TenantModel):
+    """A phone or email joined two records that each had another of their own, and no name said that they were one person."""
 
-    class State(models.TextChoices):
-        PREVIEW = "preview"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
-
-    id = IdField("imp")
-    actor = models.JSONField()
-    filename = models.CharField(max_length=255)
-    file = models.FileField(max_length=200, blank=True)
-    overwrite = models.BooleanField(default=False)
-    state = models.CharField(max_length=16, choices=State, default=State.PREVIEW)
-    error = models.TextField(blank=True)
-    total_rows = models.PositiveIntegerField()
-    # How many rows had each outcome. Their sum is where an interrupted import goes on.
-    outcomes = models.JSONField(default=dict)
+    id = IdField("doubt")
+    entry = models.OneToOneField(LeadHistory, on_delete=models.CASCADE, related_name="+")
 
     class Meta:
-        verbose_name = "import"
-        indexes = [models.Index(fields=["organization", "id"], name="import_by_organization")]
-
-    @property
-    def done_rows(self) -> int:
-        return sum(self.outcomes.values())
-
-
-class RefusedRow(models.Model):
-    id = models.BigAutoField(primary_key=True)
-    lead_import = models.ForeignKey(LeadImport, on_delete=models.CASCADE, related_name="refused_rows")
-    line = models.PositiveIntegerField()
-    # It names the column but not the value, so that nothing personal outlives the file.
-    cause = models.TextField()
+        indexes = [models.Index(fields=["organization", "id"], name="doubt_by_organization")]

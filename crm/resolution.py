@@ -12,8 +12,10 @@ class Resolution:
     # The confirmed identifier that the message came through or went to.
     through: Identifier
     changes: list[LeadHistory] = field(default_factory=list)
-    # Some of the identifiers are another person's, so nothing was linked or merged.
+    # Some of the identifiers are another person's, and stay so.
     conflicted: bool = False
+    # Changes to other leads, such as a new one for somebody who wrote from this lead's address.
+    elsewhere: list[LeadHistory] = field(default_factory=list)
 
     @property
     def created(self) -> bool:
@@ -25,4 +27,4 @@ class Resolution:
 
     @property
     def merges(self) -> list[LeadMerge]:
-        return [change.merge for change in self.changes if change.merge]
+        return [change.merge for change in [*self.changes, *self.elsewhere] if change.merge]

@@ -1,23 +1,28 @@
-"""From a message's identifiers to its lead. docs/identity.md gives the rules."""
+"""From the identifiers of a message or a record to its lead. docs/identity.md gives the rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from accounts.models import Organization
 from core.db.statements import Columns, Statement, any_of
 from core.db.transactions import StartOver
-from crm import history
-from crm.creation import add_identifiers, create_lead, storable
+from crm.creation import create_lead, new_rows
 from crm.fields import Fields, tidy_name
 from crm.history import Cause
 from crm.identifiers import Identifier, IdentifierType, normalise_all
-from crm.leads import lock_usable
-from crm.merging.guards import Reason, reason_to_keep_apart
+from crm.identity.decision import Decision, Reason, decide
+from crm.identity.doubts import adds_a_rival_address
+from crm.identity.linking import improves, link
+from crm.identity.profiles import Profile, find_candidates, read_profiles
+from crm.identity.sender import Sender, pair_whatsapp_ids
+from crm.identity.sharing import count_copies
+from crm.identity.unique_details import lock_values
+from crm.identity.whatsapp import give_ids_to_phones, is_new_account
+from crm.leads import lock_leads, lock_usable
 from crm.merging.merge import merge_leads
 from crm.merging.suggestions import suggest_merges
-from crm.models import ContactIdentifier, Lead, LeadHistory
+from crm.models import ContactIdentifier, DoubtfulJoin, Lead, LeadHistory
 from crm.resolution import Resolution
-
-Action = LeadHistory.Action
 
 _IDENTIFIER = Columns(ContactIdentifier, "identifier")
 _LEAD = Columns(Lead, "lead", without=["search"])
@@ -26,6 +31,7 @@ _LOCK_HOLDERS = Statement(f"""
            EXISTS (SELECT FROM crm_ignoredidentifier WHERE organization_id = %(organization)s AND key = identifier.key)
     FROM crm_contactidentifier identifier JOIN crm_lead lead ON lead.id = identifier.lead_id
     WHERE identifier.key = {any_of("keys", "text")} AND identifier.organization_id = %(organization)s
+      AND identifier.is_copy = false
     ORDER BY identifier.lead_id FOR NO KEY UPDATE OF lead
 """)
 
@@ -38,51 +44,54 @@ def find_or_link_lead_by_contact(
     name: str = "",
     pipeline_id: str | None = None,
     fields: Fields | None = None,
+    is_message: bool = True,
+    is_nickname: bool = False,
 ) -> Resolution | None:
     """Returns the lead locked, or None without a confirmed identifier. Call it from a `restartable`.
 
-    `fields` are for a lead that has to be created.
+    `fields` are for a lead that has to be created. `is_message` says that the first identifier is the address that a
+    message came from or went to, and `is_nickname` that the name is one that the person chose in a chat app.
     """
     usable = lock_usable(organization.pk, normalise_all(identifiers, organization.region))
-    confirmed = [identifier for identifier in usable if not identifier.claimed]
-    if not confirmed:
+    fields = {"name": tidy_name(name), **(fields or {})}
+    sender = replace(
+        Sender.of_record(organization, usable, fields), is_message=is_message, is_nickname=is_nickname
+    )
+    if not sender.identifiers:
         return None
     cause = cause.citing(identifiers=[each.as_json() for each in usable])
-    name = tidy_name(name)
+    claims = [each for each in usable if each.claimed]
 
-    known = _lock_holders(organization, usable)
-    owner_of = {row.key: row.lead for row in known if not row.claimed}
-    owners = sorted(
-        {owner_of[each.key] for each in confirmed if each.key in owner_of},
-        key=lambda lead: (lead.created_at, lead.pk),
+    lock_values(organization, sender.unique)
+    holders = _lock_holders(organization, usable)
+    decision = decide(organization, sender, _lock_candidates(organization, sender, holders))
+    # The owner of the address, where the message goes to them although they are somebody else.
+    addressee = _other_addressee(sender, decision)
+    if addressee and not decision.same and not sender.stated_name:
+        # There is nobody to make a contact for, so the other identifiers are left out.
+        leads, changes, person = {addressee.pk: addressee}, [], addressee
+    else:
+        person, changes = _store(organization, sender, decision, claims, cause, fields, pipeline_id)
+        leads = {each.lead.pk: each.lead for each in decision.others} | {person.pk: person}
+        _suggest(person, decision, _matched_by_claims(usable, holders), cause)
+    changes += give_ids_to_phones(sender, leads, cause)
+    if changes:
+        count_copies(organization.pk, sender.keys)
+
+    lead, through = _destination(sender, person, leads)
+    return Resolution(
+        lead,
+        through,
+        changes=[each for each in changes if each.lead_id == lead.pk],
+        conflicted=bool(decision.others),
+        elsewhere=[each for each in changes if each.lead_id != lead.pk],
     )
-    conflict = reason_to_keep_apart(owners, [each for each in confirmed if each.key not in owner_of])
-    if conflict:
-        anchor = next((each for each in confirmed if each.type == IdentifierType.EXTERNAL), confirmed[0])
-        usable, joining = [anchor], [owner_of[anchor.key]] if anchor.key in owner_of else []
-    else:
-        joining = owners
-
-    if joining:
-        lead, *losers = joining
-        changes = [merge_leads(winner=lead, loser=loser, cause=cause) for loser in losers]
-        if losers:
-            known = _lock_holders(organization, usable)
-        changes += _link(lead, usable, known, name, cause)
-    else:
-        changes = [create_lead(organization, {"name": name, **(fields or {})}, usable, cause, pipeline_id)]
-        lead = changes[0].lead
-
-    if conflict:
-        suggest_merges(lead, (owner.pk for owner in owners), conflict, cause)
-    suggest_merges(lead, _matched_by_claims(usable, known, owner_of), Reason.CLAIM, cause)
-    return Resolution(lead, confirmed[0], changes, bool(conflict))
 
 
 def find_known_leads(
     organization: Organization, senders: Sequence[tuple[list[Identifier], str]]
 ) -> list[Resolution | None]:
-    """The resolver's short way, for any number of senders. Each is given as normalised identifiers and a name.
+    """The resolver's short way, for any number of messages. Each is given as normalised identifiers and a name.
 
     Where `find_or_link_lead_by_contact` would find one lead and change nothing, this gives the same resolution, with
     the lead locked. For every other sender it gives None. The caller holds the identifiers' locks.
@@ -98,10 +107,12 @@ def _resolve_unchanged(
     identifiers: list[Identifier], name: str, owned: dict[str, ContactIdentifier]
 ) -> Resolution | None:
     for identifier in identifiers:
-        if identifier.claimed or identifier.key not in owned or _improves(identifier, owned[identifier.key]):
+        if identifier.claimed or identifier.key not in owned or improves(identifier, owned[identifier.key]):
             return None
     leads = {owned[identifier.key].lead for identifier in identifiers}
-    if len(leads) != 1:
+    if len(leads) != 1 or any(
+        owned[key].seen_with != phone for key, phone in pair_whatsapp_ids(identifiers).items()
+    ):
         return None
     lead = leads.pop()
     if lead.merged_into_id or (not lead.name and tidy_name(name)):
@@ -117,7 +128,7 @@ def _lock_holders(organization: Organization, identifiers: list[Identifier]) -> 
 
 
 def _read_holders(organization: Organization, keys: set[str]) -> tuple[list[ContactIdentifier], set[str]]:
-    """The stored rows for these keys, claims included, each with its lead locked. Also which of them are ignored."""
+    """The owners' rows and the claims for these keys, each with its lead locked. Also which keys are ignored."""
     holders, ignored = [], set()
     for row in _LOCK_HOLDERS.run(organization.pk, keys=list(keys)) if keys else []:
         holder = _IDENTIFIER.read(row)
@@ -129,34 +140,96 @@ def _read_holders(organization: Organization, keys: set[str]) -> tuple[list[Cont
     return holders, ignored
 
 
-def _link(
-    lead: Lead, identifiers: list[Identifier], known: list[ContactIdentifier], name: str, cause: Cause
-) -> list[LeadHistory]:
-    held = {row.key: row for row in known if row.lead_id == lead.pk}
-    new = storable([each for each in identifiers if each.key not in held])
-    better = [each for each in identifiers if each.key in held and _improves(each, held[each.key])]
-    fills_name = bool(name) and not lead.name
-    if not (new or better or fills_name):
-        return []
-    before = history.snapshot(lead)
-    add_identifiers(lead, new)
-    for each in better:
-        row = ContactIdentifier.objects.filter(pk=held[each.key].pk)
-        row.update(claimed=False, value=each.value, address=each.address)
-    lead.name = lead.name or name
-    action = Action.LINKED if new or better else Action.NAMED
-    return [history.record(lead, action, cause, before=before, after=history.save_lead(lead))]
+def _lock_candidates(
+    organization: Organization, sender: Sender, holders: list[ContactIdentifier]
+) -> list[Profile]:
+    candidates = find_candidates(organization, [sender])
+    if not_locked := candidates - {row.lead_id for row in holders}:
+        lock_leads(*not_locked)
+    return read_profiles(organization, candidates)
 
 
-def _improves(identifier: Identifier, row: ContactIdentifier) -> bool:
-    """It confirms a claim, or supplies the 9 that an Argentine number was first written without."""
-    return not identifier.claimed and (row.claimed or len(identifier.value) > len(row.value))
+def _other_addressee(sender: Sender, decision: Decision) -> Lead | None:
+    if not sender.is_message or sender.first_of(IdentifierType.EXTERNAL):
+        return None
+    address = sender.phone_of.get(sender.keys[0], sender.keys[0])
+    return next((each.lead for each in decision.others if each.owns(address)), None)
 
 
-def _matched_by_claims(
-    identifiers: list[Identifier], known: list[ContactIdentifier], owner_of: dict[str, Lead]
-) -> list[str]:
+def _store(
+    organization: Organization,
+    sender: Sender,
+    decision: Decision,
+    claims: list[Identifier],
+    cause: Cause,
+    fields: Fields,
+    pipeline_id: str | None,
+) -> tuple[Lead, list[LeadHistory]]:
+    """Creates the person's lead, or merges their leads and links what is new."""
+    own_keys = {each.key for each in decision.own}
+    # Each new WhatsApp id goes with its phone. One that replaces an earlier id is left to `give_ids_to_phones`.
+    known = [row for profile in [*decision.same, *decision.others] for row in profile.rows.values()]
+    taken = {row.key for row in known if not row.claimed}
+    own = [
+        each
+        for each in sender.identifiers
+        if each.key in own_keys
+        or (
+            sender.phone_of.get(each.key) in own_keys
+            and each.key not in taken
+            and not is_new_account(known, sender, each)
+        )
+    ]
+    if not decision.same:
+        rows = new_rows([*own, *claims], sender) + new_rows(decision.copies, sender, as_copies=True)
+        created = create_lead(organization, fields, rows, cause, pipeline_id)
+        return created.lead, [created]
+    winner, *losers = decision.same
+    lead, held = winner.lead, winner.rows
+    changes = [merge_leads(winner=lead, loser=loser.lead, cause=cause) for loser in losers]
+    if losers:
+        held = {row.key: row for row in ContactIdentifier.objects.filter(lead=lead)}
+    changes += link(lead, held, sender, cause, own=[*own, *claims], copies=decision.copies)
+    if decision.is_doubtful:
+        doubted = [each for each in changes if adds_a_rival_address(each)]
+        DoubtfulJoin.objects.bulk_create(
+            DoubtfulJoin(organization=organization, entry=each) for each in doubted
+        )
+    return lead, changes
+
+
+def _suggest(person: Lead, decision: Decision, matched_by_claims: list[str], cause: Cause) -> None:
+    for other, reason in decision.others.items():
+        if reason:
+            suggest_merges(person, [other.lead.pk], reason, cause)
+    merged = {each.lead.pk for each in decision.same}
+    suggest_merges(person, set(matched_by_claims) - merged, Reason.CLAIM, cause)
+
+
+def _matched_by_claims(identifiers: list[Identifier], holders: list[ContactIdentifier]) -> list[str]:
     """Owners of what this message claims, and claimants of what it is the first to confirm."""
+    owned = {row.key for row in holders if not row.claimed}
     claimed = {each.key for each in identifiers if each.claimed}
-    first_confirmed = {each.key for each in identifiers if not each.claimed and each.key not in owner_of}
-    return [row.lead_id for row in known if row.key in (first_confirmed if row.claimed else claimed)]
+    first_confirmed = {each.key for each in identifiers if not each.claimed} - owned
+    claimants = [row for row in holders if row.claimed and row.key in first_confirmed]
+    owners = [row for row in holders if not row.claimed and row.key in claimed and not row.joins_nobody]
+    return [row.lead_id for row in claimants + owners]
+
+
+def _destination(sender: Sender, person: Lead, leads: dict[str, Lead]) -> tuple[Lead, Identifier]:
+    """The lead that gets the message or the record, and the identifier that it counts as having come through."""
+    address = sender.identifiers[0]
+    if len(leads) == 1 or sender.first_of(IdentifierType.EXTERNAL):
+        return person, address
+    owned = ContactIdentifier.objects.filter(lead__in=leads, key__in=sender.keys, claimed=False)
+    owner_of = {row.key: leads[row.lead_id] for row in owned}
+    if not sender.is_message:
+        return person, next(
+            (each for each in sender.identifiers if owner_of.get(each.key) == person), address
+        )
+    for each in sender.identifiers:
+        # The number has changed hands, and the message is from whoever has its WhatsApp id.
+        if sender.phone_of.get(each.key) == address.key and owner_of.get(each.key) != owner_of[address.key]:
+            address = each
+            break
+    return owner_of.get(address.key, person), address

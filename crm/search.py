@@ -34,6 +34,13 @@ def lead_vector(lead: Lead, identifiers: Iterable[ContactIdentifier]) -> str:
     return fulltext.vector(lead.organization_id, terms)
 
 
+def detail_terms(value: str) -> list[str]:
+    """Terms that `lead_vector` gives every lead that has this value in a detail."""
+    if _PHONE_LIKE.fullmatch(value):
+        return [digits_of(value)[:64]]
+    return fulltext.split_words(value)
+
+
 def lead_query(organization: Organization, text: str) -> str:
     """A query for `Lead.search`; empty if the text has nothing to look for."""
     text = text.strip()

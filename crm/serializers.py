@@ -33,6 +33,9 @@ class LeadSummarySerializer(serializers.Serializer):
 
 class HeldIdentifierSerializer(IdentifierSerializer):
     id = serializers.CharField()
+    shared = serializers.BooleanField(
+        help_text="Other leads have given it too. It is `claimed` on all but the one that it finds."
+    )
 
 
 class LeadSerializer(LeadSummarySerializer):

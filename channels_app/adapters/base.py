@@ -154,6 +154,8 @@ class Adapter(Sender):
     shares_webhooks = False
     # Whether the `widget` package takes its messages in. Then it has no webhook.
     is_web_chat = False
+    # A contact's name is whatever they chose in a chat app, so it does not tell two people apart.
+    shows_nicknames = False
     # Whether a phone is linked to it by scanning a code: see `pairing_code`.
     can_pair = False
     # Whether the operator types a template's id, because `templates` cannot list them.

@@ -48,6 +48,15 @@ def is_mail(provider: str) -> bool:
     return provider in ADAPTERS and ADAPTERS[provider].capabilities.is_mail
 
 
+def address_types_of(provider: str) -> tuple[str, ...]:
+    """Empty for a provider that has no adapter."""
+    return ADAPTERS[provider].capabilities.address_types if provider in ADAPTERS else ()
+
+
+def shows_nicknames(provider: str) -> bool:
+    return provider in ADAPTERS and ADAPTERS[provider].shows_nicknames
+
+
 def has_whatsapp_marks(provider: str, address: str) -> bool:
     """Whether *this* means bold in the text of a stored item."""
     if transport := transport_of(address):

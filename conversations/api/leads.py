@@ -6,9 +6,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import AdminView, OrganizationView
-from conversations.contacts.editing import create_contact, edit_contact, remove_identifier, split_contact
+from conversations.contacts.editing import create_contact, edit_contact, remove_identifier
 from conversations.contacts.erasure import erase_person
 from conversations.contacts.export import export_person
+from conversations.contacts.splitting import split_contact
 from core import limits
 from core.api.fields import Id, Text, Time
 from core.api.pagination import PageQuery, page_response, page_schema

@@ -85,7 +85,9 @@ class Importer:
 
     def _store(self, contact: Contact, cause: Cause) -> str:
         name = contact.fields.get("name", "")
-        resolution = identify(self.organization, contact.identifiers, cause, name=name, fields=contact.fields)
+        resolution = identify(
+            self.organization, contact.identifiers, cause, name=name, fields=contact.fields, is_message=False
+        )
         if resolution is None:
             raise Invalid(_("The row's addresses are the business's own, or on its block list."))
         changes = resolution.changes

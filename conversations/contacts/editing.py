@@ -1,109 +1,129 @@
 """Creating and editing contacts, for pages and the API alike."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
+from accounts.models import Organization
 from conversations.contacts.identify import announce, identify
-from conversations.contacts.move_threads import split_threads, withdraw_addresses
+from conversations.contacts.move_threads import withdraw_addresses
 from core.db.transactions import restartable
 from core.errors import Invalid
 from crm import editing
-from crm.creation import create_lead
 from crm.fields import Fields
 from crm.history import Cause
-from crm.identifiers import Identifier, IdentifierType, normalise_all
-from crm.leads import access_lead, lock_leads, lock_with_identifiers, owner_of
+from crm.identifiers import SHAREABLE, Identifier, IdentifierType, normalise_all
+from crm.identity.sharing import owners_row
+from crm.identity.whatsapp import with_their_ids
+from crm.leads import access_lead, lock_identifiers, lock_leads, lock_with_identifiers
 from crm.models import ContactIdentifier, Lead, LeadHistory
 
 
 @restartable
-def create_contact(
-    caller: Caller, fields: Fields, identifiers: Sequence[Identifier], *, must_be_new: bool = False
-) -> tuple[Lead, bool]:
-    """Returns the lead and whether it is new. If a lead has one of the identifiers, its empty fields are filled in."""
+def create_contact(caller: Caller, fields: Fields, identifiers: Sequence[Identifier]) -> tuple[Lead, bool]:
+    """Returns the lead and whether it is new. If the resolver finds the person, their empty fields are filled in."""
     organization, cause = caller.organization, Cause(caller.actor)
-    identifiers = normalise_all(identifiers, organization.region)
-    if not (identifiers or fields.get("name")):
-        raise Invalid(_("Give a name, a phone or an email."), field="name")
-    if sum(each.type == IdentifierType.EXTERNAL for each in identifiers) > 1:
-        raise Invalid(_("A contact has only one customer id."), field="identifiers")
-    editing.lock_for_linking(organization, identifiers)
-    if must_be_new:
-        for identifier in identifiers:
-            if owner := owner_of(organization.pk, identifier.key):
-                raise editing.IdentifierTaken(identifier, owner)
-    resolution = identify(organization, identifiers, cause, name=fields.get("name") or "", fields=fields)
+    identifiers = _lock_for_new_contact(organization, fields, identifiers)
+    name = fields.get("name") or ""
+    resolution = identify(organization, identifiers, cause, name=name, fields=fields, is_message=False)
     if resolution is None:
-        lead = create_lead(organization, fields, [], cause).lead
-        for claim in identifiers:
-            editing.link_identifier(lead, claim, cause)
-        return lead, True
+        return create_new_contact(caller, fields, identifiers), True
     if not resolution.created:
         announce(resolution.changes + editing.edit_fields(resolution.lead, fields, cause, only_empty=True))
     return resolution.lead, resolution.created
 
 
 @restartable
-def edit_contact(
-    caller: Caller, lead_id: str, fields: Fields, identifiers: Sequence[Identifier] = ()
+def create_new_contact(
+    caller: Caller, fields: Fields, identifiers: Sequence[Identifier], *, may_share: bool = False
 ) -> Lead:
-    """The identifiers are added, or confirmed if the lead only claimed them."""
-    return apply_edits(caller, lead_id, fields, identifiers)[0]
+    """For a form, which changes no other contact unasked.
+
+    It raises `IdentifierTaken` if one of the identifiers has an owner. With `may_share`, the two share it instead.
+    """
+    organization, cause = caller.organization, Cause(caller.actor)
+    identifiers = _lock_for_new_contact(organization, fields, identifiers)
+    created = editing.create_with_identifiers(organization, fields, identifiers, cause, may_share=may_share)
+    return created.lead
+
+
+@restartable
+def edit_contact(
+    caller: Caller,
+    lead_id: str,
+    fields: Fields,
+    identifiers: Sequence[Identifier] = (),
+    *,
+    may_share: bool = False,
+) -> Lead:
+    """The identifiers are added, or confirmed if the lead only claimed them. `may_share` is as for a new contact."""
+    return apply_edits(caller, lead_id, fields, identifiers, may_share=may_share)[0]
 
 
 def apply_edits(
-    caller: Caller, lead_id: str, fields: Fields, identifiers: Sequence[Identifier]
+    caller: Caller,
+    lead_id: str,
+    fields: Fields,
+    identifiers: Sequence[Identifier],
+    *,
+    may_share: bool = False,
 ) -> tuple[Lead, list[LeadHistory]]:
     found, cause = access_lead(caller.organization, lead_id), Cause(caller.actor)
     editing.lock_for_linking(caller.organization, identifiers)
     [lead] = lock_leads(found.pk)
     changes = editing.edit_fields(lead, fields, cause)
+    add = editing.share_identifier if may_share else editing.link_identifier
     for identifier in identifiers:
-        changes += editing.link_identifier(lead, identifier, cause)
+        changes += add(lead, identifier, cause)
     announce(changes)
     return lead, changes
 
 
 def confirm_identifier(caller: Caller, lead_id: str, identifier_id: str) -> Lead:
-    row = _held(caller, access_lead(caller.organization, lead_id), identifier_id)
+    row = held_identifier(caller, access_lead(caller.organization, lead_id), identifier_id)
     return edit_contact(caller, lead_id, {}, [Identifier(row.type, row.value, address=row.address)])
 
 
 @restartable
 def remove_identifier(caller: Caller, lead_id: str, identifier_id: str) -> Lead:
-    """Its messages stay, but no reply goes to it any more."""
+    """Its messages stay, but no reply goes to it any more. A phone takes its WhatsApp ids with it."""
     [lead] = lock_with_identifiers(access_lead(caller.organization, lead_id))
-    row = _held(caller, lead, identifier_id)
-    change = editing.unlink_identifier(lead, row, Cause(caller.actor))
-    withdraw_addresses(lead, [row.as_identifier()])
+    row = held_identifier(caller, lead, identifier_id)
+    rows = [row] if row.claimed else with_their_ids([row], list(ContactIdentifier.objects.filter(lead=lead)))
+    change = editing.unlink_identifiers(lead, rows, Cause(caller.actor))
+    withdraw_addresses(lead, [each.as_identifier() for each in rows])
     announce([change])
     return lead
 
 
 @restartable
-def split_contact(
-    caller: Caller,
-    lead_id: str,
-    identifier_ids: Sequence[str],
-    *,
-    name: str = "",
-    since: datetime | None = None,
-) -> Lead:
-    """Returns the new lead, which takes the identifiers and their messages, or those `since` a time."""
-    [lead] = lock_with_identifiers(access_lead(caller.organization, lead_id))
-    rows = [_held(caller, lead, each, field="identifierIds") for each in dict.fromkeys(identifier_ids)]
-    if any(row.claimed for row in rows):
-        raise Invalid(_("A claimed identifier has no messages. Remove it instead."), field="identifierIds")
-    split, created = editing.split_lead(lead, rows, name, Cause(caller.actor))
-    split_threads(lead, created.lead, [row.as_identifier() for row in rows], since)
-    announce([split, created])
-    return created.lead
+def mark_shared(caller: Caller, lead_id: str, identifier_id: str, *, shared: bool) -> Lead:
+    """The mark is on the address, so it holds for every contact that has given it."""
+    lead = access_lead(caller.organization, lead_id)
+    row = held_identifier(caller, lead, identifier_id)
+    lock_identifiers(lead.organization_id, [row.as_identifier()])
+    owned = owners_row(row)
+    if row.type not in SHAREABLE or owned is None or (row.claimed and not row.is_copy):
+        raise Invalid(_("Only a confirmed phone or email can be shared."), field="shared")
+    [owner] = lock_leads(owned.lead_id)
+    announce(editing.mark_shared(owner, owned, Cause(caller.actor), shared=shared))
+    return lead
 
 
-def _held(caller: Caller, lead: Lead, identifier_id: str, field: str = "") -> ContactIdentifier:
+def held_identifier(caller: Caller, lead: Lead, identifier_id: str, field: str = "") -> ContactIdentifier:
     return access(
         ContactIdentifier.objects.filter(lead=lead), caller.organization, identifier_id, field=field
     )
+
+
+def _lock_for_new_contact(
+    organization: Organization, fields: Fields, identifiers: Sequence[Identifier]
+) -> list[Identifier]:
+    identifiers = normalise_all(identifiers, organization.region)
+    if not (identifiers or fields.get("name")):
+        raise Invalid(_("Give a name, a phone or an email."), field="name")
+    if sum(each.type == IdentifierType.EXTERNAL for each in identifiers) > 1:
+        raise Invalid(_("A contact has only one customer id."), field="identifiers")
+    editing.lock_for_linking(organization, identifiers)
+    return identifiers

@@ -8,21 +8,27 @@ from django.utils import timezone
 from accounts.callers import Actor
 from accounts.models import Organization
 from channels_app.models import Channel
-from conversations.contacts.move_threads import merge_threads
+from conversations.contacts.move_threads import merge_threads, withdraw_addresses
 from conversations.thread.edit import edit_all_locked
 from conversations.thread.locks import lock_conversations_of
 from core.db.transactions import restartable
 from crm.fields import Fields
-from crm.history import Cause
+from crm.history import Cause, lost_identifiers
 from crm.history_text import identifiers_told
 from crm.identifiers import Identifier, normalise_all
+from crm.identity.whatsapp import NEW_ACCOUNT
 from crm.leads import lock_usable, owner_of
 from crm.models import LeadHistory
 from crm.resolution import Resolution
 from crm.resolver import find_known_leads, find_or_link_lead_by_contact
 from timeline.models import Item, ItemType, Visibility
 
-_NOT_ABOUT_IDENTITY = (LeadHistory.Action.NAMED, LeadHistory.Action.EDITED, LeadHistory.Action.KEPT_APART)
+_NOT_ABOUT_IDENTITY = (
+    LeadHistory.Action.NAMED,
+    LeadHistory.Action.EDITED,
+    LeadHistory.Action.KEPT_APART,
+    LeadHistory.Action.MARKED,
+)
 
 
 def identify(
@@ -33,6 +39,8 @@ def identify(
     name: str,
     pipeline_id: str | None = None,
     fields: Fields | None = None,
+    is_message: bool = True,
+    is_nickname: bool = False,
 ) -> Resolution | None:
     resolution = find_or_link_lead_by_contact(
         organization=organization,
@@ -41,9 +49,18 @@ def identify(
         name=name,
         pipeline_id=pipeline_id,
         fields=fields,
+        is_message=is_message,
+        is_nickname=is_nickname,
     )
-    for merge in resolution.merges if resolution else []:
+    if resolution is None:
+        return None
+    for merge in resolution.merges:
         merge_threads(merge)
+    for change in resolution.elsewhere:
+        if change.action == LeadHistory.Action.UNLINKED:
+            lost = [Identifier(each["type"], each["value"]) for each in lost_identifiers(change)]
+            withdraw_addresses(change.lead, lost)
+    announce(resolution.elsewhere)
     return resolution
 
 
@@ -69,6 +86,7 @@ def identification_items(changes: Sequence[LeadHistory], position: datetime) -> 
                     "identifiers": identifiers_told(change),
                     "historyId": change.pk,
                     "mergeId": change.merge_id,
+                    **({"possibleNewOwner": True} if change.evidence.get(NEW_ACCOUNT) else {}),
                 }
             ],
         )

@@ -5,12 +5,14 @@ from functools import cached_property
 
 from django.utils import timezone
 
+from channels_app.adapters.registry import address_types_of, shows_nicknames
 from channels_app.canonical import AuthorType, CanonicalMessage, Direction
 from channels_app.models import Channel, Delivery
 from conversations.thread.provider_ids import MessageKey
 from core import limits
 from crm.fields import tidy_name
-from crm.identifiers import Identifier, IdentifierType, normalise_all
+from crm.identifiers import SHAREABLE, Identifier, IdentifierType, normalise_all
+from crm.identity import names
 from timeline import files
 from timeline.models import Attachment, Item
 from timeline.parts import Part
@@ -36,6 +38,22 @@ class Incoming:
     @cached_property
     def identifiers(self) -> list[Identifier]:
         return normalise_all(self.message.identifiers, self.channel.organization.region)
+
+    @property
+    def names_its_address_first(self) -> bool:
+        """Not if a program put a phone or email first that the provider cannot have used, such as an email on WhatsApp."""
+        usable = address_types_of(self.message.provider)
+        confirmed = [each for each in self.identifiers if not each.claimed]
+        if len(confirmed) < 2 or not usable:
+            return True
+        return confirmed[0].type in usable or confirmed[0].type not in SHAREABLE
+
+    @property
+    def has_a_nickname(self) -> bool:
+        """A program that relays a chat app's message may know the real name, and a full one is taken for that."""
+        if not shows_nicknames(self.message.provider):
+            return False
+        return self.delivery is not None or not names.is_full(self.message.contact_name)
 
     @property
     def is_live_reply(self) -> bool:

@@ -187,6 +187,8 @@ def _ingest_alone(incoming: Incoming, state: KeyState) -> Ingested:
         Cause(Actor("channel", channel.pk), evidence),
         name=message.contact_name,
         pipeline_id=incoming.pipeline_id,
+        is_message=incoming.names_its_address_first,
+        is_nickname=incoming.has_a_nickname,
     )
     if state.item_id:
         # It is stored as an orphan, and this repeat may say whom it is from.

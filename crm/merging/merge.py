@@ -9,6 +9,7 @@ from crm import history
 from crm.fields import Fields, fields_of, set_fields
 from crm.history import Cause, Snapshot
 from crm.identifiers import IdentifierType
+from crm.identity.sharing import count_copies
 from crm.merging import suggestions
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSuggestion
 
@@ -64,6 +65,8 @@ def _contested(state: Snapshot) -> Fields:
 def _move_identifiers(winner: Lead, loser: Lead) -> None:
     """Where both hold one identifier, at least one only claims it, and that claim goes."""
     winners, losers = (ContactIdentifier.objects.filter(lead=lead) for lead in (winner, loser))
+    copied = [*winners.filter(is_copy=True), *losers.filter(is_copy=True)]
     losers.filter(claimed=True, key__in=winners.values("key")).delete()
     winners.filter(claimed=True, key__in=losers.values("key")).delete()
     losers.update(lead=winner)
+    count_copies(winner.organization_id, [row.key for row in copied])

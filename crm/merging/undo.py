@@ -13,6 +13,8 @@ from crm.fields import fields_of, set_fields
 from crm.history import Cause, Snapshot, key_of
 from crm.history_text import label_of
 from crm.identifiers import Identifier, IdentifierType
+from crm.identity.doubts import drop_settled_doubts
+from crm.identity.sharing import count_copies, keys_held_by
 from crm.leads import lock_with_identifiers, owner_of, survivor_of
 from crm.merging import suggestions
 from crm.merging.guards import keep_apart
@@ -47,13 +49,18 @@ def undo_merge(merge: LeadMerge, cause: Cause) -> tuple[LeadHistory, LeadHistory
 
     _restore_fields(winner, merge, winner_now)
     returning = _follow_loser(winner, loser, merge)
-    ContactIdentifier.objects.filter(lead=winner, key__in=returning).update(lead=loser)
+    # A WhatsApp id that came since the merge goes with its phone.
+    winners_own = set(map(key_of, merge.winner_before["identifiers"]))
+    with_phone = Q(seen_with__in=returning) & ~Q(key__in=winners_own)
+    ContactIdentifier.objects.filter(Q(key__in=returning) | with_phone, lead=winner).update(lead=loser)
     _restore_dropped(merge, {key_of(row) for row in winner_now["identifiers"]})
+    count_copies(merge.organization_id, keys_held_by(winner, loser))
     loser.merged_into = None
     winner_after, loser_after = history.save_lead(winner), history.save_lead(loser)
     merge.undone_at = timezone.now()
     merge.save(update_fields=["undone_at"])
     keep_apart(winner, loser)
+    drop_settled_doubts(winner)
     suggestions.between(winner.pk, loser.pk).update(state=MergeSuggestion.State.DISMISSED)
     return (
         history.record(winner, Action.UNMERGED, cause, before=winner_now, after=winner_after, merge=merge),
@@ -146,6 +153,7 @@ def _restore_dropped(merge: LeadMerge, held_until_now: set[str]) -> None:
 
 def _recreate(merge: LeadMerge, lead_id: str, row: dict[str, Any]) -> None:
     facts = {name: row[name] for name in ("type", "value", "address", "claimed")}
+    facts["is_copy"] = row.get("shared", False)
     if not ContactIdentifier.objects.filter(pk=row["id"]).exists():
         facts["id"] = row["id"]
     ContactIdentifier.objects.create(

@@ -13,13 +13,13 @@ from rest_framework import serializers
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
 from conversations.contacts.editing import (
     confirm_identifier,
-    create_contact,
+    create_new_contact,
     edit_contact,
     remove_identifier,
-    split_contact,
 )
 from conversations.contacts.erasure import erase_person
 from conversations.contacts.merging import conversations_of
+from conversations.contacts.splitting import split_contact
 from core import limits
 from core.api.fields import Id, Text
 from core.api.pagination import PageQuery
@@ -61,9 +61,7 @@ def new_page(request: MemberRequest) -> HttpResponse:
     if request.method == "GET":
         return render_page(request, "contacts/new.html", {"pipelines": all_pipelines(organization)})
     try:
-        lead, _is_new = create_contact(
-            request.caller, *read_contact_form(organization, request.POST), must_be_new=True
-        )
+        lead = create_new_contact(request.caller, *read_contact_form(organization, request.POST))
     except IdentifierTaken as taken:
         return render_page(request, "contacts/new.html#taken", {"taken": taken})
     return go_to(request, contact_url(lead), _("Contact added."))

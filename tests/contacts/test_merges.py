@@ -86,7 +86,7 @@ def test_two_customer_ids_need_a_choice_and_both_come_back(shop):
     assert shop.values(one) == [ANA, "b2"]
     assert shop.suggestions() == []
     shop.undo(merge)
-    assert (shop.values(one), shop.values(two)) == ([ANA, "a1"], ["b2"])
+    assert (shop.values(one), shop.values(two)) == ([ANA, "a1"], [f"{ANA}?", "b2"])
 
 
 @pytest.fixture

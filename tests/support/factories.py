@@ -16,7 +16,7 @@ from channels_app.models import Channel
 from channels_app.services import create_channel
 from conversations.models import SavedReply, Tag
 from core import encryption
-from crm.creation import create_lead
+from crm.creation import create_lead, new_rows
 from crm.history import Cause
 from crm.identifiers import Identifier
 from crm.models import Lead, Pipeline
@@ -130,7 +130,9 @@ class LeadFactory(TenantFactory):
         identifiers = [Identifier(kind, value, address=value) for kind, value in given.items() if value]
         # The service also writes the search words and the first line of history.
         with scope(organization=organization.pk):
-            return create_lead(organization, fields, identifiers, Cause(Actor("command", "tests"))).lead
+            return create_lead(
+                organization, fields, new_rows(identifiers), Cause(Actor("command", "tests"))
+            ).lead
 
 
 class SubscriptionFactory(TenantFactory):

@@ -44,6 +44,7 @@ class EvolutionAdapter(base.Adapter):
     label = _("WhatsApp by Evolution")
     description = _("Any number, paired by QR code with your Evolution API server.")
     config_serializer = EvolutionConfigSerializer
+    shows_nicknames = True
     credential_keys = frozenset({"apiKey", "webhookSecret"})
     can_pair = True
     capabilities = base.Capabilities(

@@ -48,6 +48,7 @@ class TelegramAdapter(base.Adapter):
     label = _("Telegram")
     description = _("A bot's private chats.")
     config_serializer = TelegramConfigSerializer
+    shows_nicknames = True
     credential_keys = frozenset({"botToken", "webhookSecret"})
     capabilities = base.Capabilities(
         address_types=(IdentifierType.TELEGRAM,),

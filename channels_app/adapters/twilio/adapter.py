@@ -59,6 +59,7 @@ class TwilioAdapter(base.Adapter):
     label = _("Twilio")
     description = _("SMS, MMS or WhatsApp.")
     config_serializer = TwilioConfigSerializer
+    shows_nicknames = True
     credential_keys = frozenset({"authToken"})
     takes_template_id = True
     capabilities = _SMS

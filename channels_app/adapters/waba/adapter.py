@@ -56,6 +56,7 @@ class WabaAdapter(base.Adapter):
     label = _("WhatsApp Cloud API")
     description = _("A number registered with Meta.")
     config_serializer = WabaConfigSerializer
+    shows_nicknames = True
     shares_webhooks = True
     credential_keys = frozenset({"accessToken", "appSecret", "verifyToken"})
     capabilities = base.Capabilities(

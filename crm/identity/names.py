@@ -1,0 +1,148 @@
+"""Comparing people's names. The answer may be "cannot tell", so `differ` is not the opposite of `agree`."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from core.db.fulltext import split_words
+from crm.identifiers import is_placeholder
+
+_TITLES_AND_PARTICLES = frozenset(
+    re.findall(
+        r"\w+", "sr sra srta dr dra prof profa dona seu mr mrs ms miss de da do das dos del la van von e y"
+    )
+)
+_NO_NAME = re.compile(
+    r"(novo |new )?(cliente?|customer|contato|contact|lead|visitante|visitor|guest|user|usuario|teste?)"
+    r"|sem nome|no name|nao informado|desconhecido|anonimo|consumidor( final)?"
+)
+# Spellings of one sound, as in Thiago and Tiago, Sousa and Souza, or Karla and Carla.
+_SOUNDS = [
+    (re.compile(pattern), sound)
+    for pattern, sound in [
+        ("ph", "f"),
+        ("(?<![ln])h", ""),
+        ("y", "i"),
+        ("w", "v"),
+        ("k", "c"),
+        ("z", "s"),
+        (r"([a-z])\1+", r"\1"),
+    ]
+]
+_DIMINUTIVE = re.compile(r"(\w{2,}?)s?(?:inh|it)([ao])")
+# Short forms that are not simply the start of the full name.
+_SHORT_FORMS = {
+    "ze": "jose",
+    "zeca": "jose",
+    "pepe": "jose",
+    "bia": "beatriz bianca",
+    "chico": "francisco",
+    "paco": "francisco",
+    "pancho": "francisco",
+    "beto": "roberto alberto humberto gilberto",
+    "duda": "eduarda eduardo",
+    "dudu": "eduardo",
+    "nando": "fernando",
+    "nanda": "fernanda",
+    "cida": "aparecida",
+    "tiao": "sebastiao",
+    "toninho": "antonio",
+    "tony": "antonio anthony",
+    "manu": "emanuel emanuela",
+    "bel": "isabel isabela",
+    "carol": "carolina caroline",
+    "cadu": "carlos",
+    "malu": "maria",
+    "lupe": "guadalupe",
+    "nacho": "ignacio",
+    "bob": "robert",
+    "bill": "william",
+    "jim": "james",
+    "joe": "joseph",
+    "mike": "michael",
+    "dave": "david",
+    "steve": "steven stephen",
+    "liz": "elizabeth",
+    "beth": "elizabeth elisabete",
+    "kate": "katherine",
+    "jr": "junior",
+}
+_LONGEST_ABBREVIATION = 4
+
+
+def is_comparable(name: str) -> bool:
+    return bool(_words(name))
+
+
+def is_full(name: str) -> bool:
+    """It has a surname as well, as far as one can tell."""
+    return len(_words(name)) > 1
+
+
+def agree(one: str, other: str) -> bool:
+    """Each word of the shorter name is in the longer one, in some spelling."""
+    ones, others = _words(one), _words(other)
+    if not (ones and others):
+        return False
+    return "".join(ones) == "".join(others) or _is_within(ones, others) or _is_within(others, ones)
+
+
+def differ(one: str, other: str) -> bool:
+    """Clearly, as "Maria Souza" and "Pedro Souza" do. Names in different scripts may be one name."""
+    ones, others = _words(one), _words(other)
+    return bool(ones and others) and _script(ones) == _script(others) and not agree(one, other)
+
+
+@lru_cache(maxsize=1024)
+def _words(name: str) -> tuple[str, ...]:
+    """Empty for what is no person's name, such as an address, a placeholder or a nickname with emoji."""
+    if "@" in name or is_placeholder(name) or any(unicodedata.category(each) == "So" for each in name):
+        return ()
+    # A note in brackets or quotes, as in 'Ana (shop)', is not part of the name.
+    words = split_words(re.sub(r'\([^()]*\)|"[^"]*"', " ", name))
+    if _NO_NAME.fullmatch(" ".join(words)) or not any(word.isalpha() for word in words):
+        return ()
+    return tuple(word for word in words if word not in _TITLES_AND_PARTICLES)
+
+
+def _script(words: tuple[str, ...]) -> str:
+    letter = next((each for each in "".join(words) if each.isalpha()), "a")
+    return unicodedata.name(letter, "?").split()[0]
+
+
+def _is_within(short: tuple[str, ...], long: tuple[str, ...]) -> bool:
+    left = list(long)
+    # Initials are matched last, so that one does not use up a word that is there in full.
+    for word in sorted(short, key=len, reverse=True):
+        matches = [each for each in left if _is_same_word(word, each)]
+        if not matches:
+            return False
+        left.remove(word if word in matches else matches[0])
+    return True
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    if not (one.isalpha() and other.isalpha()):
+        return one == other
+    return _sound(one) == _sound(other) or _is_short_for(one, other) or _is_short_for(other, one)
+
+
+def _is_short_for(short: str, full: str) -> bool:
+    if len(short) == 1:
+        return full.startswith(short)
+    if _sound(full) in map(_sound, _SHORT_FORMS.get(short, "").split()):
+        return True
+    short, full = _sound(short), _sound(full)
+    if diminutive := _DIMINUTIVE.fullmatch(short):
+        stem, ending = diminutive.groups()
+        is_other_gender = {ending, full[-1:]} == {"a", "o"}
+        return full.startswith(stem.replace("qu", "c")) and not is_other_gender
+    # One letter more usually makes another name, as in Luis and Luisa.
+    return 2 <= len(short) <= min(_LONGEST_ABBREVIATION, len(full) - 2) and full.startswith(short)
+
+
+@lru_cache(maxsize=1024)
+def _sound(word: str) -> str:
+    for pattern, sound in _SOUNDS:
+        word = pattern.sub(sound, word)
+    return word

@@ -1,0 +1,55 @@
+"""Details, such as a tax id, of which an admin has said that no two people have the same value."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from accounts.models import Organization
+from core.db import fulltext
+from core.db.locks import take_locks
+from core.hashing import lock_number
+from crm.fields import as_typed
+from crm.identifiers import is_placeholder
+from crm.models import PEOPLE_TO_SHARE, Lead
+from crm.search import detail_terms
+
+# A detail's name and its value, both in the form in which they are compared.
+UniqueValue = tuple[str, str]
+
+
+def unique_values(organization: Organization, attributes: Mapping[str, Any]) -> dict[UniqueValue, str]:
+    """Each with the value as it was written. Case, punctuation and leading zeros do not count."""
+    unique = {_bare(name) for name in organization.unique_details}
+    found = {}
+    for name, value in attributes.items() if unique else ():
+        written = as_typed(value)
+        bare = _bare(written).lstrip("0")
+        is_filler = is_placeholder(written) or (len(bare) > 3 and len(set(bare)) == 1)
+        if _bare(name) in unique and bare and not is_filler:
+            found[_bare(name), bare] = written
+    return found
+
+
+def lock_values(organization: Organization, values: Collection[UniqueValue]) -> None:
+    if values:
+        take_locks(sorted(lock_number(organization.pk, f"detail:{name}:{value}") for name, value in values))
+
+
+def leads_with(organization: Organization, values: Mapping[UniqueValue, str]) -> set[str]:
+    """The ids of the leads that have any of these values, but for a value that so many have that it must be a filler."""
+    if not values:
+        return set()
+    query = " | ".join(
+        f"({fulltext.query(organization.pk, detail_terms(written), last_is_prefix=False)})"
+        for written in values.values()
+    )
+    candidates = Lead.objects.filter(organization=organization, merged_into=None, search__finds=query)
+    holders: dict[UniqueValue, list[str]] = defaultdict(list)
+    for lead_id, attributes in candidates.values_list("id", "attributes"):
+        for value in unique_values(organization, attributes).keys() & values.keys():
+            holders[value].append(lead_id)
+    return {lead_id for ids in holders.values() if len(ids) < PEOPLE_TO_SHARE for lead_id in ids}
+
+
+def _bare(text: str) -> str:
+    return "".join(fulltext.split_words(text))
