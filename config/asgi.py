@@ -50,14 +50,23 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await short_requests.serve(_django_for_short_requests, _bridge.executor, scope, receive, send)
         return
 
+    headers = dict(scope["headers"])
+    has_unread_body = headers.get(b"content-length", b"0") != b"0" or b"transfer-encoding" in headers
+
     # a2wsgi hands these to other threads, which takes real coroutines; granian's are only awaitable.
     async def receive_plainly() -> Any:
+        nonlocal has_unread_body
         message = await receive()
         if message["type"] == "http.disconnect":
             raise ConnectionResetError  # a2wsgi would take half a body for the whole.
+        has_unread_body = message.get("more_body", False)
         return message
 
     async def send_plainly(message: Any) -> None:
+        is_refusal = message["type"] == "http.response.start" and message["status"] >= 400
+        if is_refusal and has_unread_body:
+            # The server is going to drop this connection, so the client must not use it again.
+            message["headers"] = [*message["headers"], (b"connection", b"close")]
         await send(message)
 
     await _bridge(scope, receive_plainly, send_plainly)

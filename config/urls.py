@@ -13,7 +13,16 @@ from accounts.pages import switch_organization
 from accounts.sign_in import password_reset
 from channels_app import api as channels_api
 from config.metrics import metrics
-from conversations.api import context, conversations, ingest, leads, merges, messages, timeline
+from conversations.api import (
+    context,
+    conversations,
+    ingest,
+    leads,
+    merges,
+    messages,
+    split_suggestions,
+    timeline,
+)
 from conversations.api.files import FileView, UploadView
 from conversations.inbound.webhook import receive_webhook
 from core.http import error_views
@@ -70,6 +79,9 @@ api = [
     path("merges/<id:merge_id>/undo", merges.UndoView.as_view()),
     path("merge-suggestions", merges.SuggestionsView.as_view()),
     path("merge-suggestions/<id:suggestion_id>/dismiss", merges.DismissView.as_view()),
+    path("split-suggestions", split_suggestions.SplitSuggestionsView.as_view()),
+    path("split-suggestions/<id:lead_id>/accept", split_suggestions.AcceptView.as_view()),
+    path("split-suggestions/<id:lead_id>/dismiss", split_suggestions.DismissView.as_view()),
     path("pipelines", crm_api.PipelinesView.as_view()),
     path("pipelines/<id:pipeline_id>", crm_api.PipelineView.as_view()),
     path("blocked-identifiers", crm_api.BlockListView.as_view()),

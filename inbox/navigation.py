@@ -69,8 +69,8 @@ def view_counts(caller: Caller) -> dict[str, str]:
         return dict(zip(row_sets, map(_capped, cursor.fetchone()), strict=True))
 
 
-def count_of(rows: QuerySet[Any]) -> str:
-    return _capped(rows.values("pk")[: _MOST_COUNTED + 1].count())
+def count_of(*row_sets: QuerySet[Any]) -> str:
+    return _capped(sum(rows.values("pk")[: _MOST_COUNTED + 1].count() for rows in row_sets))
 
 
 def render_page(

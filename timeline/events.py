@@ -27,6 +27,8 @@ class EventType(models.TextChoices):
     VISITOR_BLOCKED = "visitor_blocked", gettext_lazy("%(actor)s blocked the contact")
     VISITOR_UNBLOCKED = "visitor_unblocked", gettext_lazy("%(actor)s unblocked the contact")
     VISITOR_IDENTIFIED = "visitor_identified", gettext_lazy("%(actor)s identified the contact")
+    MESSAGE_BOUND = "message_bound", gettext_lazy("%(actor)s put an unmatched message here")
+    MESSAGE_MOVED = "message_moved", gettext_lazy("%(actor)s moved a message to another contact")
     AI_PAUSED = "ai_paused", gettext_lazy("%(actor)s paused the AI")
     AI_RESUMED = "ai_resumed", gettext_lazy("%(actor)s resumed the AI")
 

@@ -135,6 +135,11 @@ class Item(TenantModel):
         )
 
     @property
+    def was_bound_by_hand(self) -> bool:
+        """It came with no address, so a person chose its conversation, and may have been wrong."""
+        return bool(self.conversation_id and self.is_public_message and self.external_id and not self.through)
+
+    @property
     def sort_key(self) -> tuple[datetime, str, str]:
         return self.position, self.provider, self.pk
 

@@ -32,6 +32,7 @@ from crm.fields import Fields
 from crm.history import Cause
 from crm.identifiers import Identifier
 from crm.leads import lock_leads
+from crm.staleness import Seen
 from timeline.events import EventType
 from timeline.models import Item
 
@@ -104,10 +105,16 @@ def take_part(caller: Caller, conversation_id: str, *, joins: bool, user_id: str
 
 @restartable
 def identify_contact(
-    caller: Caller, conversation_id: str, fields: Fields, identifiers: Sequence[Identifier]
+    caller: Caller,
+    conversation_id: str,
+    fields: Fields,
+    identifiers: Sequence[Identifier],
+    *,
+    may_share: bool = False,
+    seen: Seen | None = None,
 ) -> None:
     lead_id = access_conversation(caller, conversation_id).lead_id
-    lead, changes = apply_edits(caller, lead_id, fields, identifiers)
+    lead, changes = apply_edits(caller, lead_id, fields, identifiers, may_share=may_share, seen=seen)
     with edit_as_caller(caller, conversation_id) as edit:
         if edit.conversation.lead_id != lead.pk:
             raise StartOver  # A split or an undo gave the conversation to another contact.

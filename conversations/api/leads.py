@@ -6,12 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import AdminView, OrganizationView
-from conversations.contacts.editing import create_contact, edit_contact, remove_identifier
+from conversations.contacts.editing import create_contact, edit_contact, mark_shared, remove_identifier
 from conversations.contacts.erasure import erase_person
 from conversations.contacts.export import export_person
 from conversations.contacts.splitting import split_contact
 from core import limits
-from core.api.fields import Id, Text, Time
+from core.api.fields import Flag, Id, Text, Time
 from core.api.pagination import PageQuery, page_response, page_schema
 from core.api.validation import validated
 from core.db.paging import Page, page_newest_first
@@ -44,6 +44,14 @@ class SplitSerializer(serializers.Serializer):
     )
     name = Text(max_length=limits.NAME_CHARACTERS, default="", allow_blank=True)
     since = Time(default=None, allow_null=True, help_text="For a recycled number: earlier messages stay.")
+
+
+class SharedSerializer(serializers.Serializer):
+    shared = Flag(help_text="True: it joins nobody. False: it joins leads, however many have given it.")
+
+
+class NewIdentifierSerializer(IdentifierSerializer):
+    share = Flag(default=False, help_text="If another lead has this phone or email, the two share it.")
 
 
 def lead_response(lead: Lead, asked_id: str | None = None, status: int = 200) -> Response:
@@ -105,16 +113,27 @@ class HistoryView(OrganizationView):
 class IdentifiersView(OrganizationView):
     @extend_schema(
         summary="Add an identifier, or confirm a claimed one",
-        request=IdentifierSerializer,
+        request=NewIdentifierSerializer,
         responses={201: LeadSerializer},
     )
     def post(self, request: Request, lead_id: str) -> Response:
-        typed = Identifier(**validated(IdentifierSerializer, request.data))
-        lead = edit_contact(self.caller, lead_id, {}, [read_typed(typed, self.caller.organization.region)])
+        data = validated(NewIdentifierSerializer, request.data)
+        typed = Identifier(data["type"], data["value"], data["claimed"])
+        identifier = read_typed(typed, self.caller.organization.region)
+        lead = edit_contact(self.caller, lead_id, {}, [identifier], may_share=data["share"])
         return lead_response(lead, lead_id, status=201)
 
 
 class IdentifierView(OrganizationView):
+    @extend_schema(
+        summary="Mark or unmark a phone or email as shared",
+        request=SharedSerializer,
+        responses=LeadSerializer,
+    )
+    def patch(self, request: Request, lead_id: str, identifier_id: str) -> Response:
+        lead = mark_shared(self.caller, lead_id, identifier_id, **validated(SharedSerializer, request.data))
+        return lead_response(lead, lead_id)
+
     @extend_schema(summary="Remove an identifier", responses={204: None})
     def delete(self, request: Request, lead_id: str, identifier_id: str) -> Response:
         remove_identifier(self.caller, lead_id, identifier_id)

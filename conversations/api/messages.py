@@ -10,7 +10,7 @@ from accounts.api_base import OrganizationView
 from accounts.callers import Caller
 from channels_app.canonical import AuthorType
 from conversations.access import access_conversation
-from conversations.actions.orphans import bind_orphan, bind_to_new_lead
+from conversations.actions.orphans import bind_by_identifiers, bind_orphan
 from conversations.actions.replies import retry_reply, write_reply
 from conversations.api.inputs import TemplateChoiceSerializer
 from conversations.contacts.erasure import redact_message
@@ -76,7 +76,8 @@ class ReplySerializer(serializers.Serializer):
 
 class BindSerializer(serializers.Serializer):
     leadId = Id(required=False)
-    lead = LeadChangeSerializer(required=False, help_text="Instead of `leadId`: a new lead.")
+    lead = LeadChangeSerializer(required=False, help_text="Instead of `leadId`: as for `POST /api/leads`.")
+    move = Flag(default=False, help_text="Also if it has been put in another lead's conversation by mistake.")
 
 
 class RetrySerializer(serializers.Serializer):
@@ -165,11 +166,14 @@ class BindView(OrganizationView):
         if ("leadId" in data) == ("lead" in data):
             raise Invalid("Give either `leadId` or `lead`.", field="leadId")
         if "lead" in data:
-            message = bind_to_new_lead(
-                self.caller, message_id, *read_change(self.caller.organization, data["lead"])
+            message = bind_by_identifiers(
+                self.caller,
+                message_id,
+                *read_change(self.caller.organization, data["lead"]),
+                may_move=data["move"],
             )
         else:
-            message = bind_orphan(self.caller, message_id, data["leadId"])
+            message = bind_orphan(self.caller, message_id, data["leadId"], may_move=data["move"])
         return Response(MessageSerializer(message).data)
 
 

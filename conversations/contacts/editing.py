@@ -18,6 +18,7 @@ from crm.identity.sharing import owners_row
 from crm.identity.whatsapp import with_their_ids
 from crm.leads import access_lead, lock_identifiers, lock_leads, lock_with_identifiers
 from crm.models import ContactIdentifier, Lead, LeadHistory
+from crm.staleness import Seen
 
 
 @restartable
@@ -56,9 +57,10 @@ def edit_contact(
     identifiers: Sequence[Identifier] = (),
     *,
     may_share: bool = False,
+    seen: Seen | None = None,
 ) -> Lead:
     """The identifiers are added, or confirmed if the lead only claimed them. `may_share` is as for a new contact."""
-    return apply_edits(caller, lead_id, fields, identifiers, may_share=may_share)[0]
+    return apply_edits(caller, lead_id, fields, identifiers, may_share=may_share, seen=seen)[0]
 
 
 def apply_edits(
@@ -68,10 +70,13 @@ def apply_edits(
     identifiers: Sequence[Identifier],
     *,
     may_share: bool = False,
+    seen: Seen | None = None,
 ) -> tuple[Lead, list[LeadHistory]]:
     found, cause = access_lead(caller.organization, lead_id), Cause(caller.actor)
     editing.lock_for_linking(caller.organization, identifiers)
     [lead] = lock_leads(found.pk)
+    if seen:
+        seen.check(lead, fields)
     changes = editing.edit_fields(lead, fields, cause)
     add = editing.share_identifier if may_share else editing.link_identifier
     for identifier in identifiers:

@@ -1,5 +1,7 @@
 """Finding the channel for a message that comes through the ingest API."""
 
+from django.utils.translation import gettext as _
+
 from accounts.callers import access
 from accounts.models import Agent, Organization
 from channels_app.lookup import channels_of_agent
@@ -25,7 +27,7 @@ class Destination:
         """Raises `NotFound` for the first of the three ids that is wrong."""
         organization = Organization.objects.filter(pk=self.organization_id).first()
         if organization is None:
-            raise NotFound("No such organization.", field="organizationId")
+            raise NotFound(_("No such organization."), field="organizationId")
         agent = access(Agent.objects.all(), organization, self.agent_id, field="agentId")
         if self.pipeline_id:
             access(Pipeline.objects.all(), organization, self.pipeline_id, field="pipelineId")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from django.utils import timezone
 
@@ -11,7 +12,7 @@ from channels_app.models import Channel, Delivery
 from conversations.thread.provider_ids import MessageKey
 from core import limits
 from crm.fields import tidy_name
-from crm.identifiers import SHAREABLE, Identifier, IdentifierType, normalise_all
+from crm.identifiers import SHAREABLE, Identifier, IdentifierType, format_identifier, normalise_all
 from crm.identity import names
 from timeline import files
 from timeline.models import Attachment, Item
@@ -95,6 +96,8 @@ def build_item(incoming: Incoming, through: Identifier | None) -> tuple[Item, li
         item.through = through
         if through.type == IdentifierType.VISITOR and is_inbound:
             item.parts = [_visitor_part(incoming), *item.parts]
+    elif sender := _describe_sender(incoming):
+        item.parts = [{"type": "metadata", "source": "unmatched", "sender": sender}, *item.parts]
     return item, attachments
 
 
@@ -112,6 +115,15 @@ def _build_parts(incoming: Incoming) -> tuple[list[Part], list[Attachment]]:
     if message.automatic:
         parts.append({"type": "metadata", "source": message.provider.lower(), "autoReply": True})
     return parts, attachments
+
+
+def _describe_sender(incoming: Incoming) -> dict[str, Any]:
+    """For a message that has no contact. Any address that it has is only claimed, or is on the block list."""
+    sender = {
+        "name": tidy_name(incoming.message.contact_name),
+        "addresses": [format_identifier(each.type, each.value) for each in incoming.identifiers],
+    }
+    return {name: value for name, value in sender.items() if value}
 
 
 def _visitor_part(incoming: Incoming) -> Part:

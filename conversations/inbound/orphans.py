@@ -1,10 +1,13 @@
 """An orphan is a message that came with no usable identifier. It is in no conversation until it is adopted."""
 
 from conversations.contacts.identify import identification_items
-from conversations.models import Conversation
-from conversations.thread.edit import edit_locked
+from conversations.models import Conversation, MovedItem
+from conversations.thread.cases import forget_message
+from conversations.thread.edit import ConversationEdit, edit_locked
+from conversations.thread.language import recompute_language
 from conversations.thread.locks import lock_item
 from conversations.thread.state import receive_message
+from conversations.thread.summary import recompute_summary
 from core.db.transactions import StartOver
 from crm.identifiers import Identifier
 from crm.models import LeadHistory
@@ -26,3 +29,15 @@ def adopt_orphan(
         edit.add(*identification_items(changes, item.position))
         receive_message(edit, item, by_provider=False)
     return item
+
+
+def make_orphan_again(edit: ConversationEdit, message: Item) -> None:
+    """Takes a locked message out of the conversation that is being edited."""
+    conversation = edit.conversation
+    Item.objects.filter(pk=message.pk).update(conversation=None, revision=None)
+    MovedItem.objects.filter(item=message).delete()
+    forget_message(conversation, message)
+    recompute_summary(conversation)
+    recompute_language(conversation)
+    conversation.version += 1
+    conversation.reset_version = conversation.version

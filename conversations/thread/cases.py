@@ -56,6 +56,23 @@ def divide_cases(source: Conversation, target: Conversation) -> None:
     _recompute_waiting(target)
 
 
+def forget_message(conversation: Conversation, message: Item) -> None:
+    """Call this after the message has left the conversation. A case that it opened begins with the next one instead."""
+    for case in Case.objects.filter(conversation=conversation, first_message=message):
+        later = walk(
+            conversation.items.filter(PUBLIC_MESSAGE).defer("search"), THREAD_ORDER, past=message.sort_key
+        )
+        if case.resolved_at:
+            later = later.filter(position__lte=case.resolved_at)
+        first = next((each for each in later[:_SEARCHED_MESSAGES] if each.calls_for_answer), None)
+        cases = Case.objects.filter(pk=case.pk)
+        if first:
+            cases.update(first_message=first, opened_at=first.position, provider=first.provider)
+        else:
+            cases.delete()
+    _recompute_waiting(conversation)
+
+
 def _begin_waiting(conversation: Conversation, message: Item) -> Case | None:
     """Returns the case that the message opens, if any. It is not stored yet."""
     if conversation.state == State.SPAM or conversation.lead.blocked:

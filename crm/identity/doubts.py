@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from accounts.models import Organization
+from core import limits
 from core.db.paging import Page, page_newest_first
 from crm.history import gained_identifiers, key_of
 from crm.identifiers import SHAREABLE
@@ -52,16 +53,20 @@ def doubtful_leads(organization: Organization, *, cursor: str, limit: int) -> Pa
     )
     page = page_newest_first(doubted.defer("search"), "created_at", cursor=cursor, limit=limit)
     found = [
-        DoubtfulLead(lead, possible_people(lead)) for lead in dict.fromkeys(map(survivor_of, page.items))
+        DoubtfulLead(lead, possible_people(lead, most=limits.PEOPLE_PER_SPLIT))
+        for lead in dict.fromkeys(map(survivor_of, page.items))
     ]
     return Page([each for each in found if each.people], page.next_cursor)
 
 
-def possible_people(lead: Lead) -> list[PossiblePerson]:
+def possible_people(lead: Lead, *, most: int | None = None) -> list[PossiblePerson]:
     """Those besides the lead's first person, in the order in which they were joined to it."""
-    owned = {row.key: row for row in ContactIdentifier.objects.filter(lead=lead, claimed=False)}
+    doubts = doubts_about(lead).select_related("entry__merge").order_by("entry_id")[:most]
+    owned = (
+        {row.key: row for row in ContactIdentifier.objects.filter(lead=lead, claimed=False)} if doubts else {}
+    )
     people, left = [], dict(owned)
-    for doubt in doubts_about(lead).select_related("entry__merge").order_by("entry_id"):
+    for doubt in doubts:
         entry = doubt.entry
         gained = [key_of(each) for each in gained_identifiers(entry)]
         given = {key_of(each) for each in entry.evidence["identifiers"]}

@@ -4,9 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from django.db import transaction
+from django.utils.translation import gettext as _
+
 from accounts.models import Organization
+from core import limits
 from core.db import fulltext
 from core.db.locks import take_locks
+from core.errors import Invalid
 from core.hashing import lock_number
 from crm.fields import as_typed
 from crm.identifiers import is_placeholder
@@ -28,6 +33,21 @@ def unique_values(organization: Organization, attributes: Mapping[str, Any]) -> 
         if _bare(name) in unique and bare and not is_filler:
             found[_bare(name), bare] = written
     return found
+
+
+@transaction.atomic
+def mark_unique(organization: Organization, name: str, *, unique: bool) -> None:
+    rows = Organization.objects.filter(pk=organization.pk)
+    names = [
+        each
+        for each in rows.select_for_update(no_key=True).get().unique_details
+        if _bare(each) != _bare(name)
+    ]
+    if unique:
+        names.append(name)
+    if len(names) > limits.UNIQUE_DETAILS:
+        raise Invalid(_("At most %(n)d details can be unique.") % {"n": limits.UNIQUE_DETAILS}, field="name")
+    rows.update(unique_details=names)
 
 
 def lock_values(organization: Organization, values: Collection[UniqueValue]) -> None:

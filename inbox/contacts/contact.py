@@ -1,13 +1,13 @@
-"""One contact: creating, editing, splitting and erasing."""
+"""One contact: creating, editing and erasing."""
 
-from datetime import datetime, time
+from typing import Any
 
 from django.http import HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
+from django_htmx.http import reswap, retarget
 from rest_framework import serializers
 
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
@@ -15,13 +15,13 @@ from conversations.contacts.editing import (
     confirm_identifier,
     create_new_contact,
     edit_contact,
+    mark_shared,
     remove_identifier,
 )
 from conversations.contacts.erasure import erase_person
 from conversations.contacts.merging import conversations_of
-from conversations.contacts.splitting import split_contact
 from core import limits
-from core.api.fields import Id, Text
+from core.api.fields import Id
 from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first
@@ -30,24 +30,23 @@ from crm.editing import IdentifierTaken
 from crm.history import family_history
 from crm.history_text import tell_history
 from crm.identifiers import Identifier, IdentifierType, read_typed
+from crm.identity.doubts import possible_people
 from crm.leads import access_lead
 from crm.merging.suggestions import suggestions_about
 from crm.models import Lead
 from crm.pipelines import all_pipelines
 from crm.serializers import IdentifierSerializer
-from inbox.contacts.forms import read_contact_form
+from crm.staleness import Seen, access_unmerged_lead
+from inbox.contacts.forms import read_contact_form, read_seen
+from inbox.contacts.identifier_lines import identifier_lines
 from inbox.navigation import render_page
 
 
 class IdentifierAction(serializers.Serializer):
     confirm = Id(required=False)
     remove = Id(required=False)
-
-
-class SplitForm(serializers.Serializer):
-    identifier = serializers.ListField(child=Id(), default=list, max_length=limits.IDENTIFIERS_PER_MESSAGE)
-    name = Text(max_length=limits.NAME_CHARACTERS, default="", allow_blank=True)
-    since = serializers.DateField(default=None, allow_null=True)
+    mark = Id(required=False)
+    unmark = Id(required=False)
 
 
 def contact_url(lead: Lead) -> str:
@@ -61,67 +60,70 @@ def new_page(request: MemberRequest) -> HttpResponse:
     if request.method == "GET":
         return render_page(request, "contacts/new.html", {"pipelines": all_pipelines(organization)})
     try:
-        lead = create_new_contact(request.caller, *read_contact_form(organization, request.POST))
+        lead = create_new_contact(
+            request.caller, *read_contact_form(organization, request.POST), may_share="share" in request.POST
+        )
     except IdentifierTaken as taken:
-        return render_page(request, "contacts/new.html#taken", {"taken": taken})
+        return render(request, "contacts/_taken.html", {"taken": taken})
     return go_to(request, contact_url(lead), _("Contact added."))
 
 
 @get_or_post
 @member_page
 def contact_page(request: MemberRequest, lead_id: str) -> HttpResponse:
-    organization = request.caller.organization
+    organization, form = request.caller.organization, request.POST
     lead = access_lead(organization, lead_id)
     if request.method == "POST":
-        edit_contact(request.caller, lead.pk, *read_contact_form(organization, request.POST))
+        fields, identifiers = read_contact_form(organization, form)
+        edit_contact(request.caller, lead_id, fields, identifiers, seen=read_seen(lead_id, form))
         return go_to(request, contact_url(lead), _("Saved."))
     if lead.pk != lead_id:
         return redirect(contact_url(lead))
+    context = {**_contact_context(request, lead), "pipelines": all_pipelines(organization)}
+    return render_page(request, "contacts/contact.html", context)
+
+
+def _contact_context(request: MemberRequest, lead: Lead) -> dict[str, Any]:
     history = page_newest_first(family_history(lead), "created_at", **validated(PageQuery, request.GET))
-    context = {
+    return {
         "lead": lead,
-        "pipelines": all_pipelines(organization),
+        "contact_url": contact_url(lead),
+        "identifier_lines": identifier_lines(lead),
         "identifier_types": IdentifierType.choices,
         "threads": conversations_of(request.caller, lead),
         "suggestions": suggestions_about(lead),
+        "possible_people": possible_people(lead, most=limits.PEOPLE_PER_SPLIT),
         "history": tell_history(history.items),
         "page": history,
     }
-    return render_page(request, "contacts/contact.html", context)
 
 
 @require_POST
 @member_page
 def change_identifiers(request: MemberRequest, lead_id: str) -> HttpResponse:
     caller, action = request.caller, validated(IdentifierAction, request.POST)
-    lead = access_lead(caller.organization, lead_id)
+    lead = access_unmerged_lead(caller.organization, lead_id)
     try:
         if "remove" in action:
             remove_identifier(caller, lead.pk, action["remove"])
         elif "confirm" in action:
             confirm_identifier(caller, lead.pk, action["confirm"])
+        elif "mark" in action or "unmark" in action:
+            mark_shared(caller, lead.pk, action.get("mark") or action["unmark"], shared="mark" in action)
         else:
-            typed = Identifier(**validated(IdentifierSerializer, request.POST))
-            edit_contact(caller, lead.pk, {}, [read_typed(typed, caller.organization.region)])
+            typed = read_typed(
+                Identifier(**validated(IdentifierSerializer, request.POST)), caller.organization.region
+            )
+            edit_contact(caller, lead.pk, {}, [typed], may_share="share" in request.POST, seen=Seen(lead_id))
     except IdentifierTaken as taken:
-        return render_page(request, "contacts/new.html#taken", {"taken": taken, "lead": lead})
-    return go_to(request, contact_url(lead))
-
-
-@get_or_post
-@member_page
-def split_page(request: MemberRequest, lead_id: str) -> HttpResponse:
-    lead = access_lead(request.caller.organization, lead_id)
-    if request.method == "GET":
-        return render_page(
-            request, "contacts/split.html", {"lead": lead, "chosen": request.GET.get("identifier")}
-        )
-    form = validated(SplitForm, request.POST)
-    if not form["identifier"]:
-        raise Invalid(_("Choose what belongs to the other person."), field="identifier")
-    since = form["since"] and datetime.combine(form["since"], time(), timezone.get_current_timezone())
-    new_lead = split_contact(request.caller, lead.pk, form["identifier"], name=form["name"], since=since)
-    return go_to(request, contact_url(new_lead), _("Split off. This is the new contact."))
+        context = {"taken": taken, "lead": lead, "is_confirming": "confirm" in action}
+        return render(request, "contacts/_taken.html", context)
+    if not request.htmx:
+        return redirect(contact_url(lead))
+    update = render(
+        request, "contacts/contact.html#update", {**_contact_context(request, lead), "is_update": True}
+    )
+    return retarget(reswap(update, "outerHTML"), "#identifiers")
 
 
 @get_or_post

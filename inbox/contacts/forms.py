@@ -9,9 +9,10 @@ from accounts.models import Organization
 from core.api.validation import validated
 from core.errors import Invalid
 from core.formats.payloads import clean_text
-from crm.fields import Fields
+from crm.fields import Fields, attribute_fields
 from crm.identifiers import Identifier, IdentifierType
 from crm.serializers import LeadChangeSerializer, read_change
+from crm.staleness import Seen
 
 _IDENTIFIER_BOXES = {
     "phone": IdentifierType.PHONE,
@@ -37,6 +38,16 @@ def read_contact_form(organization: Organization, form: QueryDict) -> tuple[Fiel
     ]
     given["attributes"] = _changed_attributes(form)
     return read_change(organization, validated(LeadChangeSerializer, given))
+
+
+def read_seen(lead_id: str, form: QueryDict) -> Seen:
+    fields = {
+        name: form[f"was.{name}"] for name in ("name", "contactPhone", "stageId") if f"was.{name}" in form
+    }
+    # A detail that is being added was shown as missing.
+    details = dict.fromkeys((name.strip() for name in form.getlist("attribute")), "")
+    details |= zip(form.getlist("was.attribute"), form.getlist("was.value"), strict=False)
+    return Seen(lead_id, fields | attribute_fields(details))
 
 
 def _changed_attributes(form: QueryDict) -> dict[str, str | None]:

@@ -9,7 +9,9 @@ from django.views.decorators.http import require_safe
 from accounts.pages import MemberRequest, member_page
 from conversations.api.leads import LeadsQuery
 from core.api.validation import validated
+from crm.identity.doubts import all_doubts
 from crm.merging.suggestions import open_suggestions
+from crm.models import Lead
 from crm.search import find_leads
 from inbox.navigation import count_of, render_page
 
@@ -17,7 +19,9 @@ _PICKER_ROWS = 8
 
 
 def render_tab(request: MemberRequest, template: str, context: dict[str, Any]) -> HttpResponse:
-    waiting = count_of(open_suggestions(request.caller.organization.pk))
+    organization_id = request.caller.organization.pk
+    doubted = all_doubts(organization_id).values("entry__lead")
+    waiting = count_of(open_suggestions(organization_id), Lead.objects.filter(pk__in=doubted))
     return render_page(request, template, {"suggestion_count": waiting, **context})
 
 

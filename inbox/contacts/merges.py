@@ -15,12 +15,15 @@ from core.api.fields import Id
 from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first
+from crm.identity.doubts import doubtful_leads
 from crm.leads import access_lead
 from crm.merging.suggestions import review_queue
 from crm.models import LeadMerge
 from inbox.contacts.contact import contact_url
 from inbox.contacts.listing import render_tab
 from inbox.navigation import render_page
+
+_DOUBTFUL_PER_PAGE = 10
 
 
 class OtherQuery(serializers.Serializer):
@@ -46,15 +49,21 @@ def merge_page(request: MemberRequest, lead_id: str) -> HttpResponse:
 @require_safe
 @member_page
 def suggestions_page(request: MemberRequest) -> HttpResponse:
-    page = review_queue(request.caller.organization, **validated(PageQuery, request.GET))
-    return render_tab(request, "contacts/suggestions.html", {"page": page})
+    organization, query = request.caller.organization, validated(PageQuery, request.GET)
+    doubtful_cursor = validated(PageQuery, {"cursor": request.GET.get("doubtful", "")})["cursor"]
+    context = {
+        "page": review_queue(organization, **query),
+        "doubtful": doubtful_leads(organization, cursor=doubtful_cursor, limit=_DOUBTFUL_PER_PAGE),
+    }
+    return render_tab(request, "contacts/suggestions.html", context)
 
 
 @require_POST
 @member_page
 def dismiss(request: MemberRequest, suggestion_id: str) -> HttpResponse:
     merging.dismiss_suggestion(request.caller, suggestion_id)
-    return HttpResponseClientRefresh()
+    # A card beside a contact just goes away, so that nothing that is being typed there is lost.
+    return HttpResponse() if "stay" in request.POST else HttpResponseClientRefresh()
 
 
 @require_safe

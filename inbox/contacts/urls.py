@@ -1,6 +1,6 @@
 from django.urls import path
 
-from inbox.contacts import contact, imports, listing, merges
+from inbox.contacts import contact, imports, listing, merges, splitting, unique_details
 
 app_name = "contacts"
 urlpatterns = [
@@ -11,12 +11,14 @@ urlpatterns = [
     path("contacts/suggestions/<id:suggestion_id>/dismiss", merges.dismiss, name="dismiss"),
     path("contacts/merges", merges.merges_page, name="merges"),
     path("contacts/merges/<id:merge_id>/undo", merges.undo, name="undo"),
+    path("contacts/unique-details", unique_details.unique_details_page, name="unique-details"),
     path("contacts/import", imports.upload_page, name="upload"),
     path("contacts/import/<id:import_id>", imports.import_page, name="import"),
     path("contacts/import/<id:import_id>/refused", imports.refused_rows, name="refused"),
     path("contacts/<id:lead_id>", contact.contact_page, name="contact"),
     path("contacts/<id:lead_id>/identifiers", contact.change_identifiers, name="identifiers"),
-    path("contacts/<id:lead_id>/split", contact.split_page, name="split"),
+    path("contacts/<id:lead_id>/split", splitting.split_page, name="split"),
+    path("contacts/<id:lead_id>/people", splitting.decide_people, name="people"),
     path("contacts/<id:lead_id>/erase", contact.erase_page, name="erase"),
     path("contacts/<id:lead_id>/merge", merges.merge_page, name="merge"),
 ]

@@ -27,7 +27,7 @@ from core import limits
 from core.api.fields import Choice, Id, Text, Time
 from core.api.validation import validated
 from crm.editing import IdentifierTaken
-from inbox.contacts.forms import read_contact_form
+from inbox.contacts.forms import read_contact_form, read_seen
 from integrations.language.translation import translate_on_request
 
 _MORNING = time(9)
@@ -64,11 +64,13 @@ def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
     elif "hand_over" in form:
         hand_over(caller, conversation_id)
     elif "identify" in form:
+        seen = read_seen(form["was.lead"], form) if "was.lead" in form else None
         try:
-            identify_contact(caller, conversation_id, *read_contact_form(caller.organization, form))
+            contact = read_contact_form(caller.organization, form)
+            identify_contact(caller, conversation_id, *contact, may_share="share" in form, seen=seen)
         except IdentifierTaken as taken:
             lead = access_conversation(caller, conversation_id).lead
-            return render(request, "contacts/new.html#taken", {"taken": taken, "lead": lead})
+            return render(request, "contacts/_taken.html", {"taken": taken, "lead": lead})
     else:
         _change_each(caller, [conversation_id], form)
     return changed()

@@ -96,6 +96,14 @@ class Entry:
         return self.shown.text or _("An item of the type “%(type)s”") % {"type": self.item.type}
 
     @property
+    def new_whatsapp_id(self) -> str:
+        """Of a line that tells that the contact's phone came with a different WhatsApp id than before."""
+        if self.item.type != ItemType.IDENTIFICATION:
+            return ""
+        flagged = (part for part in self.shown.parts if part.get("possibleNewOwner"))
+        return next((each["value"] for part in flagged for each in part["identifiers"]), "")
+
+    @property
     def facts(self) -> dict[str, Any]:
         """All its metadata. If two parts have the same name, the first part's value is used."""
         facts: dict[str, Any] = {}

@@ -1,16 +1,20 @@
 """Messages that came with no usable identifier."""
 
 from django.http import HttpResponse
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
-from accounts.pages import MemberRequest, go_to, member_page
-from conversations.actions.orphans import bind_orphan, bind_to_new_lead
+from accounts.pages import MemberRequest, get_or_post, go_to, member_page
+from conversations.access import access_message
+from conversations.actions.orphans import bind_orphan, bind_to_new_contact
 from conversations.selectors.items import orphans
 from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first
+from core.errors import NotFound
+from crm.editing import IdentifierTaken
 from inbox.contacts.forms import read_contact_form
 from inbox.conversations.item_view import entries_of
 from inbox.navigation import render_page
@@ -26,13 +30,26 @@ def unmatched_page(request: MemberRequest) -> HttpResponse:
     )
 
 
-@require_POST
+@get_or_post
 @member_page
 def bind(request: MemberRequest, message_id: str) -> HttpResponse:
-    if lead_id := request.POST.get("lead"):
-        bind_orphan(request.caller, message_id, lead_id)
-    else:
-        bind_to_new_lead(
-            request.caller, message_id, *read_contact_form(request.caller.organization, request.POST)
-        )
-    return go_to(request, reverse("inbox:unmatched"), _("The message is now in the contact's conversation."))
+    """The page is for moving a message that is in the wrong conversation."""
+    caller, form = request.caller, request.POST
+    if request.method == "GET":
+        message = access_message(caller, message_id)
+        if not message.was_bound_by_hand:
+            raise NotFound(_("No such message."))
+        return render_page(request, "inbox/move_message.html", {"entry": entries_of([message])[0]})
+    may_move = "move" in form
+    try:
+        if lead_id := form.get("lead"):
+            bound = bind_orphan(caller, message_id, lead_id, may_move=may_move)
+        else:
+            contact = read_contact_form(caller.organization, form)
+            bound = bind_to_new_contact(
+                caller, message_id, *contact, may_share="share" in form, may_move=may_move
+            )
+    except IdentifierTaken as taken:
+        return render(request, "contacts/_taken.html", {"taken": taken, "is_binding": True})
+    url = reverse("inbox:thread", args=[bound.conversation_id]) if may_move else reverse("inbox:unmatched")
+    return go_to(request, url, _("The message is now in the contact's conversation."))

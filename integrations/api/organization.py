@@ -40,6 +40,13 @@ class OrganizationSerializer(serializers.Serializer):
         required=False,
         help_text="After a person's reply. 0 is no pause.",
     )
+    uniqueDetails = serializers.ListField(
+        source="unique_details",
+        child=Text(max_length=limits.ATTRIBUTE_NAME_CHARACTERS),
+        max_length=limits.UNIQUE_DETAILS,
+        required=False,
+        help_text="The names of the attributes, such as a tax id, of which no two people have the same value.",
+    )
     translation = EndpointSerializer(required=False, allow_null=True, help_text="Null switches it off.")
     transcription = EndpointSerializer(required=False, allow_null=True, help_text="Null switches it off.")
 

@@ -74,7 +74,9 @@ def test_webhook_is_refused_before_its_body_is_read(server, whatsapp, secret, me
     head = f"Host: localhost\r\nX-Webhook-Secret: {secret}\r\nContent-Length: {megabytes * 2**20}"
     with socket.create_connection(("127.0.0.1", server.port), timeout=120) as wire:
         wire.sendall(f"POST {whatsapp.path} HTTP/1.1\r\n{head}\r\n\r\n".encode())
-        assert wire.recv(100).split()[1] == status
+        answer = wire.recv(10_000).lower()
+    assert answer.split()[1] == status
+    assert b"connection: close" in answer
 
 
 def test_worker_fetches_media(shop, whatsapp, evolution):
