@@ -87,6 +87,8 @@ class CanonicalMessage:
     contact_name: str = ""
     # The first is the contact's address on this channel.
     identifiers: tuple[Identifier, ...] = ()
+    # On WhatsApp: the id of the message that it quotes, if that is in the same chat.
+    quoted_in_chat: str = ""
     # The business's own address, where the payload tells it.
     own_address: Identifier | None = None
     delivery_status: str = DeliveryStatus.SENT
@@ -127,6 +129,8 @@ class MessageUpdate:
     recipients: Sequence[str] = ()
     # Of a failure: no other message will get through either.
     breaks_channel: bool = False
+    # On WhatsApp: the contact's phone, id or both, as this update names its chat. Its message may have had the other.
+    chat: tuple[Identifier, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,10 @@ class Aliases:
     """The provider says that these name one person, as after a change of number."""
 
     identifiers: tuple[Identifier, ...]
+    # The id of a message that this person wrote, perhaps under another address.
+    of_message: str = ""
+    # They come from an event that Conversas otherwise ignores, such as a message to a group.
+    is_incidental: bool = False
 
 
 @dataclass(frozen=True)

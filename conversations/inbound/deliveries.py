@@ -13,10 +13,10 @@ from channels_app.canonical import Aliases, CanonicalMessage, ConnectionChange, 
 from channels_app.journal import settle_delivery, store_deliveries
 from channels_app.models import Delivery
 from channels_app.scrubbing import Subjects, scrub_delivery, subject_hashes_of
-from conversations.contacts.identify import link_aliases
+from conversations.contacts import whatsapp_pairs
 from conversations.contacts.tombstones import erased_since
 from conversations.inbound.incoming import Incoming
-from conversations.inbound.ingest import ingest_messages, ingest_one, ingest_plain
+from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one, ingest_plain
 from conversations.inbound.own_address import learn_own_address
 from conversations.inbound.updates import receive_update
 from conversations.outbound.echoes import EchoMustWait
@@ -124,7 +124,7 @@ def _subject_hashes_of_unreadable(delivery: Delivery) -> list[int]:
 def _fits_one_transaction(delivery: Delivery, events: list[Event]) -> bool:
     """Not if it changes the channel, or writes a file, which a rollback would not take back."""
     match events:
-        case []:
+        case [] | [Aliases()]:
             return True
         case [MessageUpdate() as update]:
             return not update.breaks_channel
@@ -140,10 +140,17 @@ def _store_with_its_event(parsed: _Parsed) -> Delivery:
     is_erased = False
     for event in events:
         if isinstance(event, MessageUpdate):
-            is_erased = not receive_update(delivery.channel, event)
+            is_erased = not receive_update(delivery, event)
+        elif isinstance(event, Aliases):
+            whatsapp_pairs.learn_from_aliases(delivery.channel, event)
         elif isinstance(event, CanonicalMessage):
-            is_erased = ingest_one(Incoming(delivery.channel, event, delivery=delivery)).erased
-    store_deliveries([delivery], settled_as=Delivery.State.PROCESSED if events else Delivery.State.IGNORED)
+            whatsapp_pairs.learn_from_quote(delivery.channel, event)
+            result = ingest_one(Incoming(delivery.channel, event, delivery=delivery))
+            if result.lead_id and not result.created:
+                whatsapp_pairs.learn_from_repeat(delivery.channel, event)
+            is_erased = result.erased
+    is_used = any(map(_is_used, events))
+    store_deliveries([delivery], settled_as=Delivery.State.PROCESSED if is_used else Delivery.State.IGNORED)
     if is_erased:
         erased_ids = {x.external_id for x in events if isinstance(x, CanonicalMessage | MessageUpdate)}
         scrub_delivery(delivery, Subjects(external_ids=erased_ids))
@@ -151,18 +158,16 @@ def _store_with_its_event(parsed: _Parsed) -> Delivery:
 
 
 def _store_with_their_messages(group: list[_Parsed]) -> list[Delivery | None]:
-    """Stores those that hold a plain message, and gives None for each of the others."""
+    """Stores those that hold a new and plain message, and gives None for each of the others."""
     with_message = {
         parsed.delivery: Incoming(parsed.delivery.channel, event, delivery=parsed.delivery)
         for parsed in group
         for event in parsed.events
-        if isinstance(event, CanonicalMessage)
+        if isinstance(event, CanonicalMessage) and not whatsapp_pairs.may_quote_other_address(event)
     }
     results = ingest_plain(list(with_message.values()))
     stored = [
-        delivery
-        for delivery, result in zip(with_message, results, strict=True)
-        if result and not result.erased
+        delivery for delivery, result in zip(with_message, results, strict=True) if result and result.created
     ]
     store_deliveries(stored, settled_as=Delivery.State.PROCESSED)
     return [parsed.delivery if parsed.delivery in stored else None for parsed in group]
@@ -176,6 +181,8 @@ def _process_messages(delivery: Delivery, messages: list[CanonicalMessage], outc
     for message in messages:
         try:
             learn_own_address(delivery.channel, message.own_address)
+            if not message.imported:
+                whatsapp_pairs.learn_from_quote(delivery.channel, message)
             ready.append(_with_files_stored(Incoming(delivery.channel, message, delivery=delivery)))
         except Exception as error:
             outcome.error = _report(delivery, error)
@@ -188,6 +195,21 @@ def _process_messages(delivery: Delivery, messages: list[CanonicalMessage], outc
             outcome.any_processed = True
             if result.erased:
                 outcome.erased_ids.add(incoming.message.external_id)
+            else:
+                _learn_from_stored(delivery, incoming.message, result, outcome)
+
+
+def _learn_from_stored(
+    delivery: Delivery, message: CanonicalMessage, result: Ingested, outcome: _Outcome
+) -> None:
+    """History comes in any order, so its quotes are followed only once the whole list is stored."""
+    try:
+        if message.imported:
+            whatsapp_pairs.learn_from_quote(delivery.channel, message)
+        if result.lead_id and not result.created:
+            whatsapp_pairs.learn_from_repeat(delivery.channel, message)
+    except Exception as error:
+        outcome.error = _report(delivery, error)
 
 
 def _process_other_event(delivery: Delivery, event: Event, outcome: _Outcome) -> None:
@@ -198,16 +220,20 @@ def _process_other_event(delivery: Delivery, event: Event, outcome: _Outcome) ->
         if isinstance(event, ConnectionChange) and is_first_attempt:
             health.set_problem(channel, receiving=event.problem, sending=None if event.problem else "")
         elif isinstance(event, Aliases):
-            link_aliases(channel, event.identifiers)
+            whatsapp_pairs.learn_from_aliases(channel, event)
         elif isinstance(event, MessageUpdate):
             if event.breaks_channel and is_first_attempt:
                 health.set_problem(channel, sending=event.text)
-            if not receive_update(channel, event):
+            if not receive_update(delivery, event):
                 outcome.erased_ids.add(event.external_id)
     except Exception as error:
         outcome.error = _report(delivery, error)
     else:
-        outcome.any_processed = True
+        outcome.any_processed |= _is_used(event)
+
+
+def _is_used(event: Event) -> bool:
+    return not (isinstance(event, Aliases) and event.is_incidental)
 
 
 def _with_files_stored(incoming: Incoming) -> Incoming:

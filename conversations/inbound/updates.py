@@ -1,6 +1,5 @@
 """Statuses, edits, deletions and reactions, which may come before their message does."""
 
-from dataclasses import asdict
 from datetime import timedelta
 
 from django.utils import timezone
@@ -8,11 +7,12 @@ from django_scopes import scopes_disabled
 
 from channels_app.adapters.base import Receipt
 from channels_app.canonical import DeliveryStatus, MessageUpdate
-from channels_app.models import Channel
+from channels_app.models import Channel, Delivery
+from conversations.contacts.whatsapp_pairs import learn_from_update
 from conversations.models import HeldUpdate
 from conversations.outbound.receipts import record_sent
 from conversations.thread.edit import edit_item
-from conversations.thread.provider_ids import KeyState, lock_key
+from conversations.thread.provider_ids import KeyState, hold_update, lock_key
 from core.db.transactions import restartable
 from core.ids import looks_like_id
 from timeline.models import Item
@@ -23,21 +23,19 @@ _LONGEST_HOLD = timedelta(days=30)
 
 
 @restartable
-def receive_update(channel: Channel, update: MessageUpdate) -> bool:
+def receive_update(delivery: Delivery, update: MessageUpdate) -> bool:
     """Returns False, and keeps nothing, if its message was erased."""
+    channel = delivery.channel
     state = lock_key(channel, update.external_id)
     if state.is_erased:
         return False
     item_id = state.item_id or _confirm_doubtful_reply(channel, update, state)
+    learn_from_update(channel, update)
     if item_id:
         with edit_item(channel.organization_id, item_id) as item:
             apply_update(item, update)
     else:
-        fields = asdict(update)
-        at = fields.pop("at")
-        HeldUpdate.objects.get_or_create(
-            organization_id=channel.organization_id, channel=channel, key=state.key, fields=fields, at=at
-        )
+        hold_update(delivery, update, state)
     return True
 
 

@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 from channels_app import health
 from channels_app.adapters.base import ChannelBroken, NotNow, OutcomeUnknown, Receipt, Rejected
 from channels_app.adapters.registry import capabilities_of, sender_for
-from channels_app.canonical import DeliveryStatus
+from channels_app.canonical import Aliases, DeliveryStatus
 from channels_app.models import Channel
-from conversations.contacts.identify import link_aliases
+from conversations.contacts.whatsapp_pairs import learn_from_aliases
 from conversations.models import Outgoing
 from conversations.outbound.provider_message import prepare_message
 from conversations.outbound.receipts import record_sent
@@ -81,7 +81,7 @@ def send_reply(outgoing_id: int, *, job_lock: str | None) -> None:
         health.set_problem(channel, sending="")
         to = entry.item.through
         if to and any(alias.key != to.key for alias in receipt.aliases):
-            link_aliases(channel, (to, *receipt.aliases))
+            learn_from_aliases(channel, Aliases((to, *receipt.aliases)))
 
 
 def awaits_translation(reply: Item) -> bool:

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from django.utils import timezone
+
 from channels_app.canonical import MessageUpdate
-from channels_app.models import Channel
+from channels_app.models import Channel, Delivery
 from conversations.models import HeldUpdate
 from core.db.locks import take_locks
 from core.db.statements import Statement, any_of
@@ -120,10 +122,34 @@ def new_origin(item: Item, state: KeyState, *, payload: Any = None, delivery_id:
     )
 
 
+def hold_update(delivery: Delivery, update: MessageUpdate, state: KeyState) -> None:
+    """Keeps an update until its message comes. The contact's address stays only in the delivery, where erasure finds it."""
+    fields = asdict(update)
+    at = fields.pop("at")
+    del fields["chat"]
+    place = {
+        "organization_id": delivery.organization_id,
+        "channel": delivery.channel,
+        "key": state.key,
+        "at": at,
+    }
+    if len(update.chat) == 1:
+        fields["addressType"] = update.chat[0].type
+    if not HeldUpdate.objects.filter(**place, fields__contains=fields).exists():
+        HeldUpdate.objects.create(**place, fields=fields | {"deliveryId": delivery.pk})
+
+
 def apply_held_updates(item: Item, state: KeyState) -> None:
     """Applies, in memory, the statuses, edits and reactions that came before the message itself."""
     if state.has_held_updates:
         held = HeldUpdate.objects.filter(channel=item.channel_id, key=state.key)
         for update in held.order_by("at", "id"):
+            delivery_id, address_type = (
+                update.fields.pop(name, None) for name in ("deliveryId", "addressType")
+            )
             apply_update(item, MessageUpdate(**update.fields, at=update.at))
+            if address_type and address_type != item.identifier_type:
+                # It knew the contact by another address. Linking the two takes locks that come before those held here,
+                # so the worker processes its delivery once more.
+                Delivery.objects.filter(pk=delivery_id, retry_at=None).update(retry_at=timezone.now())
         held.delete()

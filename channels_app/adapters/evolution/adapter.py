@@ -14,6 +14,7 @@ from rest_framework import serializers
 from channels_app.adapters import base
 from channels_app.adapters.config_fields import BaseUrl, GeneratedSecret, HeaderValue
 from channels_app.adapters.evolution import client
+from channels_app.adapters.evolution.addresses import chat_addresses
 from channels_app.adapters.evolution.payloads import SUBSCRIPTIONS, evolution_to_canonical
 from channels_app.adapters.evolution.values import read_time
 from channels_app.adapters.reading import bare_media_type, dig, present, text_at
@@ -85,7 +86,9 @@ class EvolutionAdapter(base.Adapter):
             raise base.OutcomeUnknown(
                 gettext("The server answered without a message id. Check the base URL.")
             )
-        return base.Receipt(external_id, read_time(dig(sent, "messageTimestamp")))
+        # Evolution may know the phone of the LID that it was given, or the LID of the phone.
+        aliases = tuple(each for each in chat_addresses(sent, None) if each.type != message.to.type)
+        return base.Receipt(external_id, read_time(dig(sent, "messageTimestamp")), aliases=aliases)
 
     def fetch_media(self, config: base.Config, source: dict[str, Any]) -> base.File:
         found = source

@@ -1,11 +1,12 @@
 """Evolution's webhook payloads as canonical messages and updates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from channels_app.adapters.evolution.addresses import chat_addresses, is_for_many, participant_addresses
 from channels_app.adapters.evolution.content import file_details, read_content, unwrap
 from channels_app.adapters.evolution.values import read_long, read_time
 from channels_app.adapters.reading import (
@@ -18,6 +19,7 @@ from channels_app.adapters.reading import (
     text_at,
 )
 from channels_app.canonical import (
+    Aliases,
     AuthorType,
     CanonicalMessage,
     ConnectionChange,
@@ -42,7 +44,6 @@ _STATUSES = {
     "READ": DeliveryStatus.READ,
     "PLAYED": DeliveryStatus.READ,
 }
-_NOT_A_PERSON = ("@g.us", "@broadcast", "@newsletter")
 _NOT_A_MESSAGE = {
     "pollUpdateMessage",
     "albumMessage",
@@ -50,6 +51,8 @@ _NOT_A_MESSAGE = {
     "pinInChatMessage",
     "keepInChatMessage",
 }
+# The key of these is that of the edited message, as the editor's app wrote it. Only its id can be trusted.
+_EDITS = ("messages.edited", "send.message.update")
 _REFERRAL_FIELDS = ("title", "body", "sourceType", "sourceId", "sourceUrl", "ctwaClid")
 
 DISCONNECTED = gettext_lazy("The number is disconnected from WhatsApp. Pair it again with the QR code.")
@@ -72,12 +75,24 @@ def evolution_to_canonical(payload: Any, channel_id: str) -> list[Event]:
     envelope = _Envelope(event, channel_id, from_jid(text_at(payload, "sender")), fields)
     data = payload.get("data")
     entries = [entry for entry in (data if isinstance(data, list) else [data]) if isinstance(entry, dict)]
-    events: list[Any] = [_EVENTS[event](entry, envelope) for entry in entries if not _is_for_many(entry)]
-    return [each for each in events if each and (isinstance(each, ConnectionChange) or each.external_id)]
+    return list(filter(None, (_read_entry(entry, envelope) for entry in entries)))
 
 
-def _is_for_many(data: dict[str, Any]) -> bool:
-    return (text_at(data, "key", "remoteJid") or text_at(data, "remoteJid")).endswith(_NOT_A_PERSON)
+def _read_entry(data: dict[str, Any], envelope: _Envelope) -> Event | None:
+    """An entry that Conversas has no other use for may still tell which LID a phone has."""
+    if is_for_many(data):
+        return _aliases(participant_addresses(data, envelope.own_address))
+    event = _EVENTS[envelope.event](data, envelope)
+    chat = () if envelope.event in _EDITS else chat_addresses(data, envelope.own_address)
+    if isinstance(event, MessageUpdate) and event.external_id:
+        return replace(event, chat=chat)
+    if isinstance(event, Aliases | ConnectionChange) or (event and event.external_id):
+        return event
+    return _aliases(chat)
+
+
+def _aliases(addresses: tuple[Identifier, ...]) -> Aliases | None:
+    return Aliases(addresses, is_incidental=True) if len({each.type for each in addresses}) > 1 else None
 
 
 def _message(data: dict[str, Any], envelope: _Envelope) -> Event | None:
@@ -105,7 +120,7 @@ def _message(data: dict[str, Any], envelope: _Envelope) -> Event | None:
 
     content = read_content(key, body)
     context = {**object_at(body, "contextInfo"), **present(object_at(data, "contextInfo"))}
-    identifiers = _identifiers(object_at(data, "key"), outbound, envelope.own_address)
+    identifiers = chat_addresses(data, envelope.own_address)
     sent_by_program = envelope.event == "send.message"
     inline = text_at(data, "message", "base64")
     # An inline file stays in the delivery; the message's own copy of the payload goes without it.
@@ -125,23 +140,13 @@ def _message(data: dict[str, Any], envelope: _Envelope) -> Event | None:
         sent_at=read_time(data.get("messageTimestamp")),
         contact_name="" if outbound else _name(data),
         identifiers=identifiers,
+        # A quote names a chat only if it is from another one.
+        quoted_in_chat="" if text_at(context, "remoteJid") else text_at(context, "stanzaId"),
         own_address=envelope.own_address,
         delivery_status=(outbound and _read_status(data.get("status"))) or DeliveryStatus.SENT,
         imported=envelope.event == "messages.set",
         raw_payload={**envelope.fields, "data": data},
     )
-
-
-def _identifiers(key: dict[str, Any], outbound: bool, own: Identifier | None) -> tuple[Identifier, ...]:
-    """Versions differ in which field holds the phone and which the LID, so each is read by its suffix."""
-    names = ["remoteJid", "remoteJidAlt", "previousRemoteJid"]
-    if not outbound:  # On an echo, the sender is the business.
-        names += ["senderPn", "senderLid"]
-    found: dict[str, Identifier] = {}
-    for identifier in filter(None, (from_jid(text_at(key, name)) for name in names)):
-        if own is None or identifier.key != own.key:
-            found.setdefault(identifier.key, identifier)
-    return tuple(found.values())
 
 
 def _name(data: dict[str, Any]) -> str:
@@ -176,9 +181,11 @@ def _status(data: dict[str, Any], envelope: _Envelope) -> Event | None:
     if edited := object_at(data, "message", "editedMessage", "message"):
         return _edit(target, edited, None)
     status = _read_status(data.get("status"))
-    # Without fromMe it tells that the business read an inbound message.
-    if not status or data.get("fromMe") is not True:
+    if not status:
         return None
+    if data.get("fromMe") is not True:  # The business read an inbound message on its phone.
+        chat = chat_addresses(data, envelope.own_address)
+        return Aliases(chat, of_message=target, is_incidental=True) if chat and target else None
     reason = (
         _("WhatsApp could not deliver it, and gave no reason.") if status == DeliveryStatus.FAILED else ""
     )

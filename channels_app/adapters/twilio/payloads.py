@@ -56,7 +56,8 @@ def twilio_to_canonical(payload: Any, channel_id: str) -> list[Event]:
     if not sid:
         return []
     if status not in ("", "received", "receiving"):
-        return [_status(sid, _STATUSES[status], field("ErrorCode"))] if status in _STATUSES else []
+        chat = _addresses(field("To"), field("ExternalUserId")) if field("To").startswith(WHATSAPP) else ()
+        return [_status(sid, _STATUSES[status], field("ErrorCode"), chat)] if status in _STATUSES else []
     media = tuple(
         Media(
             media_type=reading.bare_media_type(field(f"MediaContentType{n}")),
@@ -94,12 +95,8 @@ def twilio_to_canonical(payload: Any, channel_id: str) -> list[Event]:
         parts=(*quote, *reading.metadata_parts("twilio", **facts), *filter(None, [place])),
         media=media,
         contact_name=field("ProfileName"),
-        identifiers=tuple(
-            filter(
-                None,
-                [read_address(field("From")), whatsapp_identifier(field("ExternalUserId"), prefix=WHATSAPP)],
-            )
-        ),
+        identifiers=_addresses(field("From"), field("ExternalUserId")),
+        quoted_in_chat=field("OriginalRepliedMessageSid"),
         raw_payload=payload,
     )
     return [message]
@@ -113,7 +110,13 @@ def read_address(address: str) -> Identifier | None:
     return Identifier(IdentifierType.PHONE, number, address=address) if address else None
 
 
-def _status(sid: str, status: str, code: str) -> Event:
+def _addresses(address: str, user_id: str) -> tuple[Identifier, ...]:
+    """Where WhatsApp hides the phone, both fields hold the user id."""
+    found = [read_address(address), whatsapp_identifier(user_id.removeprefix(WHATSAPP), prefix=WHATSAPP)]
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _status(sid: str, status: str, code: str, chat: tuple[Identifier, ...]) -> Event:
     reason = meaning_of(code) or _("Twilio could not deliver it (error %(code)s).") % {
         "code": code[:10] or "unknown"
     }
@@ -121,5 +124,6 @@ def _status(sid: str, status: str, code: str) -> Event:
         kind=UpdateKind.STATUS,
         external_id=sid,
         status=status,
-        text=reason * (status == DeliveryStatus.FAILED),
+        text=reason if status == DeliveryStatus.FAILED else "",
+        chat=chat,
     )

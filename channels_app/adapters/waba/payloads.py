@@ -66,7 +66,7 @@ def waba_to_canonical(payload: Any, channel_id: str, phone_number_id: str | None
         events += [
             _message(each, value, channel_id, Direction.OUTBOUND) for each in list_at(value, "message_echoes")
         ]
-        events += map(_status, list_at(value, "statuses"))
+        events += [_status(each, value) for each in list_at(value, "statuses")]
     return [each for each in events if each and (isinstance(each, Aliases) or each.external_id)]
 
 
@@ -88,8 +88,11 @@ def _message(data: Any, value: dict[str, Any], channel_id: str, direction: str) 
     body = dig(data, kind)
     side = "from" if direction == Direction.INBOUND else "to"
     addresses = [text_at(data, side), text_at(data, f"{side}_user_id")]
+    contact = _contact(value, addresses)
+    chat = _chat(addresses, contact)
     if dig(data, "group_id") or kind == "request_welcome":
-        return None
+        is_pair = len(chat) > 1 and direction == Direction.INBOUND
+        return Aliases(chat, is_incidental=True) if is_pair else None
     if kind == "system":
         both = identifiers_in(
             *addresses, text_at(body, "wa_id") or text_at(body, "new_wa_id"), text_at(body, "user_id")
@@ -98,17 +101,16 @@ def _message(data: Any, value: dict[str, Any], channel_id: str, direction: str) 
     if kind == "reaction":
         target, emoji = text_at(body, "message_id"), text_at(body, "emoji")[:32]
         return MessageUpdate(
-            kind=UpdateKind.REACTION, external_id=target, text=emoji, direction=direction, at=at
+            kind=UpdateKind.REACTION, external_id=target, text=emoji, direction=direction, at=at, chat=chat
         )
     if kind == "revoke":
         return MessageUpdate(
-            kind=UpdateKind.DELETION, external_id=text_at(body, "original_message_id"), at=at
+            kind=UpdateKind.DELETION, external_id=text_at(body, "original_message_id"), at=at, chat=chat
         )
     if kind == "edit":
         target, text = text_at(body, "original_message_id"), _text(object_at(body, "message"))
-        return MessageUpdate(kind=UpdateKind.EDIT, external_id=target, text=text, at=at)
+        return MessageUpdate(kind=UpdateKind.EDIT, external_id=target, text=text, at=at, chat=chat)
 
-    contact = _contact(value, addresses)
     parts, media = _content_parts(kind, body), _media(kind, body)
     is_readable = kind in _TYPES and bool(_text(data) or parts or media)
     facts = {
@@ -134,9 +136,8 @@ def _message(data: Any, value: dict[str, Any], channel_id: str, direction: str) 
         media=media,
         sent_at=at,
         contact_name=text_at(contact, "profile", "name") or text_at(contact, "profile", "username"),
-        identifiers=identifiers_in(
-            addresses[0] or text_at(contact, "wa_id"), addresses[1] or text_at(contact, "user_id")
-        ),
+        identifiers=chat,
+        quoted_in_chat=text_at(data, "context", "id"),
         own_address=whatsapp_identifier(text_at(value, "metadata", "display_phone_number")),
         raw_payload={"metadata": value.get("metadata"), "contact": contact, "message": data},
     )
@@ -146,6 +147,13 @@ def _contact(value: dict[str, Any], addresses: list[str]) -> Any:
     wanted = set(filter(None, addresses))
     return next(
         (x for x in list_at(value, "contacts") if wanted & {text_at(x, "wa_id"), text_at(x, "user_id")}), None
+    )
+
+
+def _chat(addresses: list[str], contact: Any) -> tuple[Identifier, ...]:
+    """`addresses` are an event's own fields for the phone and the user id. Its contact may have one that they lack."""
+    return identifiers_in(
+        addresses[0] or text_at(contact, "wa_id"), addresses[1] or text_at(contact, "user_id")
     )
 
 
@@ -189,10 +197,11 @@ def _media(kind: str, body: Any) -> tuple[Media, ...]:
     return (media,)
 
 
-def _status(data: Any) -> Event | None:
+def _status(data: Any, value: dict[str, Any]) -> Event | None:
     status = _STATUSES.get(text_at(data, "status"))
     if status is None or dig(data, "recipient_type") == "group":
         return None
+    addresses = [text_at(data, "recipient_id"), text_at(data, "recipient_user_id")]
     error = next(iter(list_at(data, "errors")), None)
     reason = str(
         known_error(error) or detail_of(error) or _("WhatsApp could not deliver it, and gave no reason.")
@@ -204,4 +213,5 @@ def _status(data: Any) -> Event | None:
         text=reason if status == DeliveryStatus.FAILED else "",
         breaks_channel=isinstance(known_error(error), ChannelBroken),
         reference=text_at(data, "biz_opaque_callback_data"),
+        chat=_chat(addresses, _contact(value, addresses)),
     )
