@@ -13,7 +13,8 @@ from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from accounts.callers import Caller, choose_membership, memberships_of
+from accounts.callers import Caller, memberships_of
+from accounts.current_organization import choose_membership, named_organization, takes_organization_prefix
 from accounts.tokens import find_token
 
 
@@ -34,6 +35,8 @@ class TokenAuthentication(BearerAuthentication):
         token = find_token(secret)
         if token is None:
             raise exceptions.AuthenticationFailed("This API token is unknown or revoked.")
+        if named_organization(request._request) not in ("", token.organization_id):
+            raise exceptions.PermissionDenied("This API token is for another organization.")
         return None, Caller.of_token(token)
 
 
@@ -43,7 +46,7 @@ class MemberAuthentication(authentication.SessionAuthentication):
         if signed_in is None:
             return None
         user = signed_in[0]
-        return user, Caller.of_member(choose_membership(request, memberships_of(user)), user)
+        return user, Caller.of_member(choose_membership(request._request, memberships_of(user)), user)
 
 
 class InternalAuthentication(BearerAuthentication):
@@ -58,6 +61,7 @@ class InternalView(APIView):
     authentication_classes = [InternalAuthentication]
 
 
+@takes_organization_prefix
 class OrganizationView(APIView):
     """Runs its handlers inside the caller's organization."""
 

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
-from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
 
 from accounts.models import ApiToken, Membership, Organization, Role, TenantModel, User
 from core.errors import Forbidden, NotFound
 from core.ids import looks_like_id
-
-ORGANIZATION_COOKIE = "x-current-org-id"
 
 Row = TypeVar("Row", bound=TenantModel)
 
@@ -76,14 +73,6 @@ def access_member(organization: Organization, user_id: str, *, field: str) -> Us
 def memberships_of(user: User) -> list[Membership]:
     with scopes_disabled():  # This is the query that finds out which tenants a user may enter.
         return list(Membership.objects.filter(user=user).select_related("organization").order_by("id"))
-
-
-def choose_membership(request: HttpRequest, memberships: list[Membership]) -> Membership:
-    """The cookie only selects among the user's own memberships; any other value is ignored."""
-    if not memberships:
-        raise Forbidden(_("You are not a member of any organization. Ask an admin to add you."))
-    wanted = request.COOKIES.get(ORGANIZATION_COOKIE)
-    return next((each for each in memberships if each.organization_id == wanted), memberships[0])
 
 
 def access(rows: QuerySet[Row], organization: Organization, row_id: str, *, field: str = "") -> Row:

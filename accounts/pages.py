@@ -17,7 +17,14 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 from django_scopes import scope
 
-from accounts.callers import ORGANIZATION_COOKIE, Caller, choose_membership, memberships_of
+from accounts.callers import Caller, memberships_of
+from accounts.current_organization import (
+    ORGANIZATION_COOKIE,
+    choose_membership,
+    keep_urls_in,
+    opens_as_link,
+    takes_organization_prefix,
+)
 from accounts.locales import reader_zone
 from accounts.models import Membership, User
 from core.errors import NotFound, Unauthorized
@@ -34,8 +41,9 @@ class MemberRequest(HttpRequest):
 
 
 def member_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    """Runs a view inside the signed-in user's current organization, in their time zone."""
+    """Runs a view inside the organization that the request is for, in the signed-in user's time zone."""
 
+    @opens_as_link
     @never_cache
     @functools.wraps(view)
     def run(request: MemberRequest, **kwargs: Any) -> HttpResponseBase:
@@ -44,7 +52,9 @@ def member_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResp
                 raise Unauthorized(_("You are signed out. Sign in again in another tab to carry on here."))
             return redirect_to_login(request.get_full_path())
         request.memberships = memberships_of(request.user)
-        request.caller = Caller.of_member(choose_membership(request, request.memberships), request.user)
+        membership = choose_membership(request, request.memberships)
+        keep_urls_in(request, membership, request.memberships)
+        request.caller = Caller.of_member(membership, request.user)
         zone = reader_zone(request, request.user, request.caller.organization)
         with scope(organization=request.caller.organization.pk), timezone.override(zone):
             return view(request, **kwargs)
@@ -69,11 +79,14 @@ def go_to(request: MemberRequest, url: str, notice: str = "") -> HttpResponse:
     return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
+@takes_organization_prefix
 @require_POST
-@member_page
-def switch_organization(request: MemberRequest) -> HttpResponse:
+def switch_organization(request: HttpRequest) -> HttpResponse:
+    """Not a `member_page`, so that it also works from the page of an organization that the user has left."""
+    if not isinstance(request.user, User):
+        return redirect_to_login(settings.LOGIN_REDIRECT_URL)
     wanted = request.POST.get("organization", "")
-    if wanted not in {membership.organization_id for membership in request.memberships}:
+    if wanted not in {membership.organization_id for membership in memberships_of(request.user)}:
         raise NotFound(_("No such organization."), field="organization")
     return enter_organization(wanted)
 

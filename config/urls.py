@@ -8,6 +8,7 @@ from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from accounts import api as accounts_api
+from accounts.current_organization import opens_as_link
 from accounts.joining import join
 from accounts.pages import switch_organization
 from accounts.sign_in import password_reset
@@ -54,7 +55,7 @@ api = [
     path("conversations/<id:conversation_id>/mark-read", conversations.MarkReadView.as_view()),
     path("conversations/<id:conversation_id>/context", context.ContextView.as_view()),
     path("conversations/<id:conversation_id>/timeline", timeline.TimelineView.as_view()),
-    path("conversations/<id:conversation_id>/transcript", timeline.TranscriptView.as_view()),
+    path("conversations/<id:conversation_id>/transcript", opens_as_link(timeline.TranscriptView.as_view())),
     path("conversations/<id:conversation_id>/feedback", timeline.FeedbackView.as_view()),
     path("conversations/<id:conversation_id>/handover", conversations.HandoverView.as_view()),
     path("conversations/<id:conversation_id>/join", conversations.ParticipationView.as_view(joins=True)),
@@ -67,13 +68,13 @@ api = [
     path("messages/<id:message_id>/retry", messages.RetryView.as_view()),
     path("messages/<id:message_id>/redact", messages.RedactView.as_view()),
     path("leads", leads.LeadsView.as_view()),
-    path("leads/export", leads.LeadsExportView.as_view()),
+    path("leads/export", opens_as_link(leads.LeadsExportView.as_view())),
     path("leads/<id:lead_id>", leads.LeadView.as_view()),
     path("leads/<id:lead_id>/history", leads.HistoryView.as_view()),
     path("leads/<id:lead_id>/identifiers", leads.IdentifiersView.as_view()),
     path("leads/<id:lead_id>/identifiers/<id:identifier_id>", leads.IdentifierView.as_view()),
     path("leads/<id:lead_id>/split", leads.SplitView.as_view()),
-    path("leads/<id:lead_id>/export", leads.PersonExportView.as_view()),
+    path("leads/<id:lead_id>/export", opens_as_link(leads.PersonExportView.as_view())),
     path("leads/<id:lead_id>/merge", merges.MergeView.as_view()),
     path("merges", merges.MergesView.as_view()),
     path("merges/<id:merge_id>/undo", merges.UndoView.as_view()),
@@ -87,7 +88,7 @@ api = [
     path("blocked-identifiers", crm_api.BlockListView.as_view()),
     path("blocked-identifiers/<id:entry_id>", crm_api.BlockView.as_view()),
     path("files", UploadView.as_view()),
-    path("files/<id:file_id>", FileView.as_view()),
+    path("files/<id:file_id>", opens_as_link(FileView.as_view())),
     path("channels", channels_api.ChannelsView.as_view()),
     path("channels/<id:channel_id>", channels_api.ChannelView.as_view()),
     path("channels/<id:channel_id>/connect", channels_api.ConnectView.as_view()),

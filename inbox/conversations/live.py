@@ -58,6 +58,7 @@ def presence(request: MemberRequest, conversation_id: str) -> HttpResponse:
 
 
 def _refuse_if_switched(request: MemberRequest) -> None:
+    """For a page that version 0.1 drew and that is still open. Its other requests do not name their organization."""
     if request.GET.get("organization", request.caller.organization.pk) != request.caller.organization.pk:
         raise Conflict(_("Another tab has switched to another organization. Reload this page."))
 

@@ -8,12 +8,12 @@ from django.core.mail import send_mail
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from rest_framework import serializers
 
 from accounts.callers import access
+from accounts.current_organization import reverse_without_organization
 from accounts.locales import in_team_language
 from accounts.memberships import invite, set_role
 from accounts.models import Invitation, Membership, Organization, Role, User
@@ -81,7 +81,9 @@ def profile_page(request: MemberRequest) -> HttpResponse:
 
 
 def _invite(request: MemberRequest, email: str, role: str) -> HttpResponse:
-    link = settings.CONVERSAS_PUBLIC_URL + reverse("join", args=[invite(request.caller, email, role)])
+    link = settings.CONVERSAS_PUBLIC_URL + reverse_without_organization(
+        "join", invite(request.caller, email, role)
+    )
     mailed = _mail(request.caller.organization, email, link) if settings.CONVERSAS_SENDS_MAIL else None
     context = {
         "email": email,

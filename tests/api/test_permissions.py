@@ -1,5 +1,6 @@
 """Every route, as each kind of caller. A route that is missing from the table fails the first test."""
 
+import copy
 import itertools
 import json
 import re
@@ -15,10 +16,10 @@ from django.test import Client
 from django.test.client import MULTIPART_CONTENT
 from django.urls import URLResolver, get_resolver, resolve, reverse
 
-from accounts.models import Membership, Organization
+from accounts.models import Membership, Organization, Role
 from channels_app.models import Channel
 from tests.support.business import ANA, Api, identifier, ok, rows
-from tests.support.factories import SavedReplyFactory, TagFactory, UserFactory
+from tests.support.factories import MembershipFactory, SavedReplyFactory, TagFactory, UserFactory
 from tests.support.jobs import run_jobs
 from tests.support.stand_in import Answer
 
@@ -34,12 +35,24 @@ class Case:
     stranger: int | None = None
 
     @property
+    def is_link_to_our_row(self):
+        """Any page with one of our ids in its path, and the API's downloads."""
+        path = self.request.split()[1].partition("?")[0]
+        is_download = re.search(r"^/api/files/|/transcript$|/export$", path)
+        return "{" in path and bool(is_download or not path.startswith("/api/"))
+
+    @property
     def expected(self):
         names_our_row = "{" in self.request or re.search(r"\{\w+\}", str(self.body))
+        outsider = self.outsider or (404 if names_our_row else self.owner)
+        in_the_other = self.owner if self.request == "POST /organization" else outsider
         return {
             "owner": self.owner,
             "operator": self.operator or self.owner,
-            "outsider": self.outsider or (404 if names_our_row else self.owner),
+            "outsider": outsider,
+            "our page, stale cookie": self.owner,
+            "their page, stale cookie": in_the_other,
+            "no page, stale cookie": self.owner if self.is_link_to_our_row else in_the_other,
             "stranger": self.stranger or (401 if " /api/" in self.request else 302),
         }
 
@@ -135,6 +148,10 @@ CASES = [
     Case("POST /api/merges/{merge}/undo"),
     Case("GET /api/merge-suggestions"),
     Case("POST /api/merge-suggestions/{suggestion}/dismiss", 204),
+    Case("PATCH /api/leads/{lead}/identifiers/{identifier}", 200, {"shared": True}),
+    Case("GET /api/split-suggestions"),
+    Case("POST /api/split-suggestions/{fused}/accept", 201, {"personIds": ["{doubt}"]}),
+    Case("POST /api/split-suggestions/{fused}/dismiss", 204),
     Case("GET /api/pipelines"),
     admins("POST /api/pipelines", 201, {"name": "Trade", "stages": [{"name": "New"}]}),
     admins("PATCH /api/pipelines/{pipeline}", 200, {"name": "Renamed"}),
@@ -218,6 +235,9 @@ CASES = [
     Case("POST /contacts/{lead}/identifiers", 302, {"remove": "{identifier}"}),
     Case("GET /contacts/{lead}/split"),
     Case("POST /contacts/{lead}/split", 302, {"identifier": "{identifier}", "since": ""}),
+    Case("POST /contacts/{fused}/people", 200, {"person": "{doubt}"}),
+    admins("GET /contacts/unique-details"),
+    admins("POST /contacts/unique-details", 302, {"name": "CPF"}),
     admins("GET /contacts/{lead}/erase"),
     admins("POST /contacts/{lead}/erase", 302, {"confirmed": "{lead}"}),
     Case("GET /contacts/{lead}/merge"),
@@ -229,6 +249,7 @@ CASES = [
     admins("GET /settings/block-list"),
     admins("POST /settings/block-list", 302, {"remove": "{blocked}"}),
     Case("GET /inbox/unmatched"),
+    Case("GET /inbox/messages/{bound}/bind"),
     Case("POST /inbox/messages/{orphan}/bind", 302, {"lead": "{lead}"}),
     admins("POST /inbox/messages/{failed}/redact", 204),
     Case("GET /inbox"),
@@ -277,7 +298,14 @@ def ids(shop, whatsapp, evolution):
     Channel.objects.create(organization=shop.organization, **simulated)
     pipeline = {"name": "Old", "stages": [{"name": "New"}]}
     subscription = shop.subscribe("http://127.0.0.1:1", "message.created")["id"]
+    fused = shop.ingest(by=["+5511955550011", "office@firm.example"]).lead
+    shop.ingest(by=["+5511955550012", "office@firm.example"])
+    bound = shop.ingest("Our secret", by=[]).message
+    ok(shop.api.post(f"/api/messages/{bound}/bind", {"leadId": fused}))
     return {
+        "fused": fused,
+        "doubt": shop.api.items("/api/split-suggestions")[0]["people"][0]["id"],
+        "bound": bound,
         "subscription": subscription,
         "saved": SavedReplyFactory(organization=shop.organization, shortcut="a", text="Our secret").pk,
         "tag": TagFactory(organization=shop.organization, name="Our secret").pk,
@@ -344,18 +372,26 @@ def test_the_table_has_every_route_and_method():
 
 @pytest.mark.parametrize("cases", [CASES[start::4] for start in range(4)], ids=list("abcd"))
 def test_routes(cases, ids, shop, rival):
+    in_both = shop.add_member("Duda", Role.OWNER)
+    MembershipFactory(organization=rival.organization, user=in_both, role=Role.OWNER)
     callers = {
+        "our page, stale cookie": shop.browser(in_both, cookie=rival.id, page_of=shop.id),
+        "their page, stale cookie": shop.browser(in_both, cookie=shop.id, page_of=rival.id),
+        "no page, stale cookie": shop.browser(in_both, cookie=rival.id),
         "stranger": Client(),
         "outsider": rival.browser(),
         "operator": shop.browser(shop.add_member()),
         "owner": shop.browser(),
     }
     for case, (who, client) in itertools.product(cases, callers.items()):
+        cookies = copy.deepcopy(client.cookies)
         with transaction.atomic():
             response = send(client, case, ids)
+            client.cookies = cookies  # Or switching organization would freshen a stale cookie.
             content = response.getvalue()
             assert response.status_code == case.expected[who], (case.request, who, content[:300])
-            if who in ("stranger", "outsider"):
+            is_elsewhere = who == "no page, stale cookie" and not case.is_link_to_our_row
+            if is_elsewhere or who in ("stranger", "outsider", "their page, stale cookie"):
                 assert not re.search(b"Our secret|Ana Private|Shop phone", content), (case.request, who)
             transaction.set_rollback(True)
 

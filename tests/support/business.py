@@ -102,9 +102,12 @@ class Business:
     def add_lead(self, **fields):
         return factories.LeadFactory(organization=self.organization, **fields)
 
-    def browser(self, user=None):
-        client = Client(SERVER_NAME="localhost")
+    def browser(self, user=None, *, cookie=None, page_of=None):
+        """`cookie` is the organization that was last switched to, and `page_of` the one that drew the page."""
+        client = Client(SERVER_NAME="localhost", headers={"X-Organization-Id": page_of} if page_of else {})
         client.force_login(user or self.owner)
+        if cookie:
+            client.cookies["x-current-org-id"] = cookie
         return client
 
     def envelope(self, text="Oi", by=(ANA,), *, claims=(), name="", agent=None, **fields):

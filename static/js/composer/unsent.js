@@ -1,5 +1,6 @@
 // Messages that the server has not confirmed. Each keeps its key, so sending it again cannot double it.
 const STORE = `unsent ${document.body.dataset.user}`;
+const { organization } = document.body.dataset;
 const notice = document.getElementById("unsent");
 // A message that was being sent when the page was left may not have arrived, so it counts as failed.
 let entries = JSON.parse(sessionStorage.getItem(STORE) ?? "[]").map((entry) => ({ ...entry, hasFailed: true }));
@@ -8,7 +9,8 @@ export const of = (threadId) => entries.filter((entry) => entry.threadId === thr
 
 function changed() {
   sessionStorage.setItem(STORE, JSON.stringify(entries));
-  const failed = entries.find((entry) => entry.hasFailed);
+  // This tab may have been in another organization, whose threads do not open here.
+  const failed = entries.find((entry) => entry.hasFailed && (entry.organization ?? organization) === organization);
   notice.hidden = !failed;
   if (failed) {
     const link = notice.querySelector("a");
@@ -19,7 +21,7 @@ function changed() {
 }
 
 export function note(entry, changes) {
-  Object.assign(entry, changes);
+  Object.assign(entry, changes, { organization });
   if (!entries.includes(entry)) entries.push(entry);
   changed();
 }

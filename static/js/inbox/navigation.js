@@ -9,7 +9,7 @@ import { keepTypingUntil } from "./early_typing.js";
 import * as unsent from "../composer/unsent.js";
 
 const pane = document.getElementById("pane");
-const listPath = document.getElementById("filters").getAttribute("action");
+const listPath = () => document.getElementById("filters").getAttribute("action");
 export let thread = null;
 // Resolves to true once the thread that was last asked for is on screen, or to false if it failed to open.
 export let opened = Promise.resolve(true);
@@ -36,7 +36,7 @@ function adoptPane() {
 /** Also called after each redraw, because a merge can move the open thread to another id. */
 function showThreadInAddress() {
   if (pane.inert) return;
-  history.replaceState(null, "", (thread?.url ?? listPath) + queryAt(hitId));
+  history.replaceState(null, "", (thread?.url ?? listPath()) + queryAt(hitId));
   list.select(thread?.id);
   const name = pane.querySelector("h2")?.textContent ?? document.getElementById("list-title").textContent;
   showTitle(`${name} · Conversas`);
@@ -49,7 +49,7 @@ async function load({ pathname, search }, { push, toWrite, first }) {
   pane.inert = true;
   const mayGo = (await first?.()) ?? true;
   let html = null;
-  if (mayGo) html = pathname === listPath ? "" : await request(pathname + queryAt(hit));
+  if (mayGo) html = pathname.endsWith("/inbox") ? "" : await request(pathname + queryAt(hit));
   if (opening !== latestOpening) return false;
   pane.inert = false;
   opened = Promise.resolve(true);
@@ -92,7 +92,7 @@ export function open(link, { push = true, toWrite = false, first } = {}) {
   return opened;
 }
 
-export const close = (options) => open({ pathname: listPath }, options);
+export const close = (options) => open({ pathname: listPath() }, options);
 
 export function refresh(subjects = [""]) {
   if (document.hidden) return;

@@ -8,7 +8,12 @@ function csrfToken() {
   return document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? document.body.dataset.csrf;
 }
 
-const headers = () => ({ "HX-Request": "true", "X-CSRFToken": csrfToken() });
+// Each request names the page's own organization, because another tab may have switched to a different one.
+const headers = () => ({
+  "HX-Request": "true",
+  "X-CSRFToken": csrfToken(),
+  "X-Organization-Id": document.body.dataset.organization,
+});
 
 export function complain(text) {
   problem.textContent = text;
@@ -64,7 +69,7 @@ problem.addEventListener("click", () => {
   problem.hidden = true;
 });
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  detail.headers["X-CSRFToken"] = csrfToken();
+  Object.assign(detail.headers, headers());
 });
 document.addEventListener("htmx:responseError", ({ detail: { elt, xhr } }) => {
   showProblem(xhr.status, xhr.responseText);
