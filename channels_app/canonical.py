@@ -77,6 +77,8 @@ class CanonicalMessage:
     external_id: str
     # Tells a redelivery from another message, where a provider's ids repeat.
     wider_key: str = ""
+    # The key that an earlier version of Conversas gave this message, if that was another one.
+    former_key: str = ""
     direction: str
     author_type: str
     content_type: str = ContentType.TEXT

@@ -11,7 +11,7 @@ from channels_app import health
 from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Aliases, CanonicalMessage, ConnectionChange, Event, MessageUpdate
 from channels_app.journal import settle_delivery, store_deliveries
-from channels_app.models import Delivery
+from channels_app.models import Channel, Delivery
 from channels_app.scrubbing import Subjects, scrub_delivery, subject_hashes_of
 from conversations.contacts import whatsapp_pairs
 from conversations.contacts.tombstones import erased_since
@@ -20,7 +20,7 @@ from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one, 
 from conversations.inbound.own_address import learn_own_address
 from conversations.inbound.updates import receive_update
 from conversations.outbound.echoes import EchoMustWait
-from conversations.thread.provider_ids import lock_key
+from conversations.thread.provider_ids import MessageKey, lock_key, look_up_keys
 from core.db.sharing import SharedWork
 from core.db.transactions import restartable
 from core.errors import Invalid
@@ -111,7 +111,16 @@ def _read_events(delivery: Delivery) -> list[Event]:
     channel, body = delivery.channel, bytes(delivery.body)
     events = ADAPTERS[channel.provider].to_canonical(body, channel.pk, channel.public_config | delivery.facts)
     delivery.subject_hashes = subject_hashes_of(channel, body, events)
-    return events
+    return [_with_stored_key(channel, event) for event in events]
+
+
+def _with_stored_key(channel: Channel, event: Event) -> Event:
+    """A message that an earlier version stored or erased under another key must still count as a repeat."""
+    if isinstance(event, CanonicalMessage) and event.former_key:
+        [state] = look_up_keys([MessageKey(channel, event.former_key)])
+        if state.item_id or state.is_erased:
+            return replace(event, wider_key=event.former_key)
+    return event
 
 
 def _subject_hashes_of_unreadable(delivery: Delivery) -> list[int]:

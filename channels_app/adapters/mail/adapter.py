@@ -76,6 +76,17 @@ class EspSerializer(serializers.Serializer):
         return esp
 
 
+class FormSender(Text):
+    def __init__(self) -> None:
+        super().__init__(max_length=254)
+
+    def to_internal_value(self, data: Any) -> str:
+        sender = super().to_internal_value(data).lower()
+        if not re.fullmatch(r"[^\s@<>,;]*@[\w-]+(\.[\w-]+)+", sender):
+            raise serializers.ValidationError(gettext("Give an email address, or @ and a domain."))
+        return sender
+
+
 class EmailConfigSerializer(serializers.Serializer):
     address = serializers.EmailField(label=_("Email address"))
     authservId = Text(
@@ -83,6 +94,15 @@ class EmailConfigSerializer(serializers.Serializer):
         max_length=253,
         required=False,
         help_text=_("As it stands in Authentication-Results, such as mx.google.com."),
+    )
+    formSenders = serializers.ListField(
+        child=FormSender(),
+        max_length=50,
+        required=False,
+        label=_("Addresses that web forms send from"),
+        help_text=_(
+            "One to a line, or @example.com for a whole domain. Their mail belongs to its Reply-To address. Most forms are recognised without this."
+        ),
     )
     webhookSecret = GeneratedSecret(label=_("Webhook secret"))
     imap = ImapSerializer(label=_("Receiving by IMAP"), required=False)

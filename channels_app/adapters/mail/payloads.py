@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from channels_app.adapters import reading
 from channels_app.adapters.mail import mime
+from channels_app.adapters.mail.authors import DAEMON, Author, find_author, is_bulk
 from channels_app.adapters.mail.mime import addresses, header
 from channels_app.adapters.mail.quotes import split_quote
 from channels_app.canonical import (
@@ -30,8 +31,6 @@ from core import limits
 from core.formats.payloads import clean_text
 from crm.identifiers import Identifier, IdentifierType
 
-_NO_REPLY = re.compile(r"(no|do[-_.]?not|n[aã]o)[-_.]?(reply|respond[ae]r?)\b|wordpress@")
-_DAEMON = re.compile(r"(mailer-daemon|postmaster)@")
 _MOST_FILES = 100
 _KEPT_REFERENCES = 20
 _KEPT_ADDRESSES = 100
@@ -45,7 +44,7 @@ def own_message_id(item_id: str, channel_id: str, address: str) -> str:
 def email_to_canonical(
     payload: bytes, channel_id: str, settings: Mapping[str, Any] | None = None
 ) -> list[Event]:
-    """`settings` has the channel's `address` and `authservId`, and whether the mail is `sent`, `imported` or `tooLarge`."""
+    """`settings` has the channel's config, and whether the mail is `sent`, `imported` or `tooLarge`."""
     settings, mail = settings or {}, mime.parse(payload)
     if not mail.keys():
         return []
@@ -66,12 +65,17 @@ def email_to_canonical(
     body, subject = mime.read_body(mail), mime.in_words(header(mail, "Subject"))
     whole = "\n\n".join(text.strip() for text in body.texts)
     text, quoted = split_quote(whole, subject)
-    name, address, vouched = _recipient(mail, settings) if sent else _author(mail, settings)
+    contact = _recipient(mail, settings) if sent else find_author(mail, text, settings)
     fingerprint = hashlib.sha256(
         repr((message_id, header(mail, "From"), header(mail, "Date"), subject, whole)).encode()
     )
     for file in body.files:
         fingerprint.update(file.content)
+    key = fingerprint.hexdigest()
+    # Two customers may send the same words through one form in the same second.
+    key_of_relayed = (
+        f"{key} {hashlib.sha256(contact.address.encode()).hexdigest()}" if contact.is_relayed else ""
+    )
     references = mime.message_ids(header(mail, "References")) or mime.message_ids(header(mail, "In-Reply-To"))
     facts = {
         "subject": subject[:1000],
@@ -81,22 +85,23 @@ def email_to_canonical(
             key: [each for _name, each in addresses(mail, key)][:_KEPT_ADDRESSES]
             for key in ("from", "to", "cc")
         },
-        "replyTo": next((each for _name, each in addresses(mail, "Reply-To") if each != address), ""),
+        "replyTo": _other_reply_address(mail, contact),
         "dmarc": None if sent else _dmarc(mail, settings),
-        "verified": None if sent else vouched and _dmarc(mail, settings) == "pass",
-        "bulk": _is_bulk(mail) or None,
+        "verified": None if sent else not contact.is_relayed and _dmarc(mail, settings) == "pass",
+        "bulk": is_bulk(mail) or None,
         "quoted": quoted[: limits.TEXT_CHARACTERS],
         "hasHtml": bool(body.html) or None,
         "truncated": len(quoted) > limits.TEXT_CHARACTERS or len(body.files) > _MOST_FILES or None,
         "tooLarge": settings.get("tooLarge"),
     }
-    automatic = _is_automatic(mail, from_form=not vouched)
+    automatic = _is_automatic(mail, from_form=contact.is_relayed)
     message = CanonicalMessage(
         provider=Provider.EMAIL,
         channel_id=channel_id,
-        external_id=message_id or fingerprint.hexdigest(),
+        external_id=message_id or key,
         # Strangers reuse ids. Those of the business's own mail are what bounces refer to.
-        wider_key="" if sent else fingerprint.hexdigest(),
+        wider_key="" if sent else key_of_relayed or key,
+        former_key=key if key_of_relayed else "",
         direction=Direction.OUTBOUND if sent else Direction.INBOUND,
         author_type=(AuthorType.SYSTEM if automatic else AuthorType.OPERATOR) if sent else AuthorType.CONTACT,
         content_type=_content_type(text, body),
@@ -104,8 +109,8 @@ def email_to_canonical(
         parts=tuple(reading.metadata_parts("email", **facts)),
         media=tuple(body.files[:_MOST_FILES]),
         sent_at=_sent_at(mail),
-        contact_name=name,
-        identifiers=(Identifier(IdentifierType.EMAIL, address),) if address else (),
+        contact_name=contact.name,
+        identifiers=(Identifier(IdentifierType.EMAIL, contact.address),) if contact.address else (),
         imported=bool(settings.get("imported")),
         automatic=automatic,
         raw_payload={"html": "\n".join(body.html)} if body.html else None,
@@ -118,20 +123,17 @@ def _reference(message_id: str, channel_id: str) -> str:
     return match[1] if match else ""
 
 
-def _author(mail: Message, settings: Mapping[str, Any]) -> tuple[str, str, bool]:
-    """Name and address, and whether that is the address in From, which is the one that DMARC speaks of."""
-    name, address = next(iter(addresses(mail, "From")), ("", ""))
-    if header(mail, "List-Id") and (original := addresses(mail, "X-Original-Sender")):
-        return original[0][0] or name.partition(" via ")[0].strip("'"), original[0][1], False
-    is_relay = not address or address == settings.get("address") or _NO_REPLY.match(address)
-    if is_relay and (reply_to := addresses(mail, "Reply-To")):
-        return *reply_to[0], False
-    return name, address, True
-
-
-def _recipient(mail: Message, settings: Mapping[str, Any]) -> tuple[str, str, bool]:
+def _recipient(mail: Message, settings: Mapping[str, Any]) -> Author:
     everyone = [each for name in ("To", "Cc", "Bcc") for each in addresses(mail, name)]
-    return *next((each for each in everyone if each[1] != settings.get("address")), ("", "")), True
+    return Author(*next((each for each in everyone if each[1] != settings.get("address")), ("", "")))
+
+
+def _other_reply_address(mail: Message, contact: Author) -> str:
+    """The operator is offered to copy it. Not on a form's mail, where anyone could add their own to a customer's."""
+    listed = [address for _name, address in addresses(mail, "Reply-To")]
+    if contact.is_relayed and contact.address in listed:
+        return ""
+    return next((each for each in listed if each != contact.address), "")
 
 
 def _dmarc(mail: Message, settings: Mapping[str, Any]) -> str:
@@ -159,13 +161,8 @@ def _is_automatic(mail: Message, *, from_form: bool) -> bool:
         or header(mail, "X-Autoreply")
         or header(mail, "X-Autorespond")
         or header(mail, "Precedence").lower() == "auto_reply"
-        or any(_DAEMON.match(address) for _name, address in addresses(mail, "From"))
+        or any(DAEMON.match(address) for _name, address in addresses(mail, "From"))
     )
-
-
-def _is_bulk(mail: Message) -> bool:
-    is_list = header(mail, "List-Id") or header(mail, "List-Unsubscribe")
-    return bool(is_list) or header(mail, "Precedence").lower() in ("bulk", "list", "junk")
 
 
 def _sent_at(mail: Message) -> datetime | None:
