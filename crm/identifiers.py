@@ -23,6 +23,7 @@ class IdentifierType(models.TextChoices):
     WHATSAPP_USER = "WHATSAPP_USER", _("WhatsApp user")
     WHATSAPP_LID = "WHATSAPP_LID", _("WhatsApp id")
     TELEGRAM = "TELEGRAM", _("Telegram id")
+    WEB_USER = "WEB_USER", _("Site user")
     VISITOR = "VISITOR", _("Visitor")
 
 
@@ -38,6 +39,7 @@ _ZEROS_AFTER_COUNTRY_CODE = re.compile(r"\+?\d{0,3}0{8,}")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 _TYPED_EMAIL = re.compile(r'[^\s@<>(),;:"]+@[\w-]+(\.[\w-]+)+')
 _JID = re.compile(r"(?P<user>[^@:]*)(:\d+)?@(?P<server>s\.whatsapp\.net|c\.us|hosted|lid|hosted\.lid)")
+_CHANNEL_SUFFIX = re.compile(r"@chan_\w{1,40}\Z")
 _PHONE_SCHEME = re.compile(r"^(whatsapp|tel|sms):", re.IGNORECASE)
 
 
@@ -66,7 +68,14 @@ def identifier_key(kind: str, value: str) -> str:
 def format_identifier(kind: str, value: str) -> str:
     if kind == IdentifierType.PHONE:
         return format_phone(value)
+    if kind == IdentifierType.WEB_USER:
+        value = _without_channel(value)
     return value if kind == IdentifierType.EMAIL else f"{IdentifierType(kind).label} {value}"
+
+
+def web_user(channel_id: str, user_id: str) -> Identifier:
+    """A site's id for its user, which means nothing outside that site's web chat."""
+    return Identifier(IdentifierType.WEB_USER, f"{user_id}@{channel_id}")
 
 
 def from_jid(jid: str) -> Identifier | None:
@@ -102,7 +111,8 @@ def normalise(identifier: Identifier, region: str) -> Identifier | None:
         value = value.lower()
         if not _EMAIL.fullmatch(value):
             return None
-    if is_placeholder(value) or len(value) > limits.IDENTIFIER_CHARACTERS:
+    own_part = _without_channel(value) if kind == IdentifierType.WEB_USER else value
+    if is_placeholder(own_part) or len(own_part) > limits.IDENTIFIER_CHARACTERS:
         return None
     if kind == IdentifierType.PHONE and _ZEROS_AFTER_COUNTRY_CODE.fullmatch(value):
         return None
@@ -145,3 +155,7 @@ def stored_spellings(identifier: Identifier) -> set[str]:
     if identifier.type != IdentifierType.PHONE:
         return {identifier.value}
     return {identifier.value, *(f"+{digits}" for digits in phone_spellings(identifier.value))}
+
+
+def _without_channel(value: str) -> str:
+    return _CHANNEL_SUFFIX.sub("", value)

@@ -76,7 +76,7 @@ def say(channel: Channel, visitor: Visitor, client_id: str, text: str, parts: Se
         text=text,
         parts=tuple(parts),
         contact_name=visitor.name,
-        identifiers=visitor.identifiers,
+        identifiers=visitor.identifiers(channel),
     )
     return ingest_one(Incoming(channel, message)).message_id
 
@@ -87,7 +87,7 @@ def introduce(channel: Channel, visitor: Visitor) -> None:
     if not own_items(channel, visitor).exists():
         return
     cause = Cause(Actor("channel", channel.pk), {"provider": channel.provider, "channelId": channel.pk})
-    resolution = identify(channel.organization, visitor.identifiers, cause, name=visitor.name)
+    resolution = identify(channel.organization, visitor.identifiers(channel), cause, name=visitor.name)
     if resolution and resolution.changes:
         announce(resolution.changes)
         with edit_locked(lock_or_create_conversation(resolution.lead, channel.agent_id), CONTACT) as edit:

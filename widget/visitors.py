@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from channels_app.models import Channel
 from core.errors import Unauthorized
 from core.hashing import digest
-from crm.identifiers import Identifier, IdentifierType, identifier_key, is_placeholder
+from crm.identifiers import Identifier, IdentifierType, identifier_key, is_placeholder, web_user
 from crm.leads import owner_of
 
 # The site signs its user in again on every page, so a signed-in token can expire soon.
@@ -33,11 +33,10 @@ class Visitor:
     def ids(self) -> list[str]:
         return [each for each in (self.id, self.earlier_id) if each]
 
-    @property
-    def identifiers(self) -> tuple[Identifier, ...]:
+    def identifiers(self, channel: Channel) -> tuple[Identifier, ...]:
         found = [
             *(Identifier(IdentifierType.VISITOR, each) for each in self.ids),
-            Identifier(IdentifierType.EXTERNAL, self.user_id),
+            *([_identify_user(channel, self.user_id)] if self.user_id else []),
             Identifier(IdentifierType.EMAIL, self.email, claimed=True),
             Identifier(IdentifierType.PHONE, self.phone, claimed=True),
         ]
@@ -69,13 +68,20 @@ def sign_in(channel: Channel, anonymous: Visitor, user_id: str, signature: str) 
         raise Unauthorized(_("The signature is not that of this user's id."), field="signature")
     owner = owner_of(channel.organization_id, identifier_key(IdentifierType.VISITOR, anonymous.id))
     held = {(row.type, row.value) for row in owner.identifiers.filter(claimed=False)} if owner else set()
-    is_this_user = (IdentifierType.EXTERNAL, user_id) in held
+    user = _identify_user(channel, user_id)
+    own_id = "u" + digest(channel.pk, user_id).hex[:24]
+    is_this_user = not held.isdisjoint({(user.type, user.value), (IdentifierType.VISITOR, own_id)})
     has_other_identifiers = any(each != (IdentifierType.VISITOR, anonymous.id) for each in held)
     # Another person used this browser before, or a merge has joined the visitor to another contact.
     if has_other_identifiers and not is_this_user:
         anonymous, owner = new_visitor(), None
-    own_id = "u" + digest(channel.pk, user_id).hex[:24]
     return replace(anonymous, id=own_id, user_id=user_id, earlier_id=anonymous.id if owner else "")
+
+
+def _identify_user(channel: Channel, user_id: str) -> Identifier:
+    if channel.public_config.get("userIdsAreCustomerIds"):
+        return Identifier(IdentifierType.EXTERNAL, user_id)
+    return web_user(channel.pk, user_id)
 
 
 def _salt(channel: Channel) -> str:

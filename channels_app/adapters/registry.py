@@ -77,3 +77,12 @@ def web_chat_channels() -> QuerySet[Channel]:
     """The channels that the widget serves, within the current tenant scope."""
     providers = [provider for provider, adapter in ADAPTERS.items() if adapter.is_web_chat]
     return Channel.objects.filter(provider__in=providers)
+
+
+def chats_that_share_user_ids(organization_id: str) -> list[Channel]:
+    """The web chats whose user ids are customer ids, if there are several. One id is then one contact on all of them."""
+    chats = web_chat_channels().filter(
+        organization=organization_id, public_config__userIdsAreCustomerIds=True
+    )
+    found = list(chats.order_by("id"))
+    return found if len(found) > 1 else []

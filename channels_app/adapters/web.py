@@ -14,7 +14,7 @@ from channels_app.adapters import base
 from channels_app.adapters.config_fields import GeneratedSecret, WebUrl
 from channels_app.canonical import Event
 from core import limits
-from core.api.fields import Text
+from core.api.fields import Flag, Text
 from crm.identifiers import IdentifierType
 
 
@@ -42,6 +42,13 @@ class WebConfigSerializer(serializers.Serializer):
     )
     greeting = Text(label=_("Greeting"), max_length=500, required=False)
     identitySecret = GeneratedSecret(label=_("Identity secret"))
+    userIdsAreCustomerIds = Flag(
+        default=False,
+        label=_("The site's user ids are our customer ids"),
+        help_text=_(
+            "A signed-in user is then the contact with that customer id. Leave it off if the site has its own ids."
+        ),
+    )
 
 
 class WebAdapter(base.Adapter):

@@ -14,6 +14,7 @@ from core.formats.payloads import flatten, nest
 from inbox.settings.agents import numbers
 
 _KINDS = {
+    serializers.BooleanField: "checkbox",
     serializers.ListField: "lines",
     serializers.ChoiceField: "select",
     serializers.DateField: "date",
@@ -68,6 +69,8 @@ def read_config(adapter: Adapter, form: QueryDict) -> dict[str, Any]:
         text, group = form.get(f"config.{box.name}", "").strip(), box.name.partition(".")[0]
         if box.group and not groups.setdefault(group, bool(text)):
             config[group] = None
+        elif box.kind == "checkbox":
+            config[box.name] = bool(text)
         elif text and box.kind == "number":
             config[box.name] = numbers(form, f"config.{box.name}")[f"config.{box.name}"]
         elif text or box.kind != "password":

@@ -13,7 +13,7 @@ from accounts.models import Agent
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
 from channels_app import health
 from channels_app.adapters.base import ProviderError
-from channels_app.adapters.registry import ADAPTERS, adapter_for, web_chat_channels
+from channels_app.adapters.registry import ADAPTERS, adapter_for, chats_that_share_user_ids, web_chat_channels
 from channels_app.api import ChannelChangeSerializer
 from channels_app.journal import replay_delivery
 from channels_app.models import Channel, Delivery
@@ -37,7 +37,9 @@ def list_page(request: MemberRequest) -> HttpResponse:
             .select_related("agent")
             .order_by("id")
         )
-        return render_page(request, "settings/channels.html", {"channels": channels, "adapters": ADAPTERS})
+        sharing = chats_that_share_user_ids(request.caller.organization.pk)
+        context = {"channels": channels, "adapters": ADAPTERS, "sharing_user_ids": sharing}
+        return render_page(request, "settings/channels.html", context)
     if request.method == "GET":
         return render_page(request, "settings/channel.html", _form_context(request, provider, None))
     channel = create_channel(provider=provider, **_read(request, provider))
@@ -62,6 +64,7 @@ def channel_page(request: MemberRequest, channel_id: str) -> HttpResponse:
         update_channel(channel, **_read(request, channel.provider if adapter_for(channel) else None))
         return go_to(request, request.path, _("Saved."))
     context = {
+        "sharing_user_ids": chats_that_share_user_ids(channel.organization_id),
         "last_delivery": deliveries.first(),
         "failed": deliveries.filter(state=Delivery.State.FAILED)[:_LISTED_FAILURES],
         "snippet": f'<script src="{settings.CONVERSAS_PUBLIC_URL}/widget.js" data-channel="{channel.pk}" async></script>',

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
+from core import limits
 from tests.support import clock
 from tests.support.business import ok, refused
 from tests.support.jobs import run_jobs
@@ -120,7 +121,61 @@ def test_details_are_only_claimed(shop, chat):
     assert tab.texts() == ["Hi"]
 
 
-def test_signed_user_is_confirmed_and_another_user_starts_anew(shop, chat):
+def add_chat(shop, **config):
+    return shop.add_channel("WEB", {"identitySecret": SECRET, **config})["id"]
+
+
+def test_same_user_id_on_two_sites_is_two_people(shop):
+    customer = shop.ingest("From the ERP", by=["+5511987654321", "EXTERNAL:42"])
+    first, second = add_chat(shop), add_chat(shop)
+    Tab(first, user="42").say("On the first site")
+    Tab(second, user="42").say("On the second site")
+    Tab(first, user="42").say("In another browser")
+    of_first, of_second, of_customer = shop.threads()
+    assert shop.texts(of_first["id"]) == ["On the first site", "In another browser"]
+    assert (shop.texts(of_second["id"]), of_customer["id"]) == (["On the second site"], customer.thread)
+    assert f"42@{first}" in shop.values(of_first["lead"]["id"])
+    assert f"42@{first}" in shop.api.get(f"/api/conversations/{of_first['id']}/context").text
+    assert "Site user 42<" in shop.browser().get("/inbox").text
+    shop.reply(of_first["id"], "For the first")
+    run_jobs()
+    assert Tab(second, user="42").texts() == ["On the second site"]
+    assert Tab(first, user="42").texts()[-1] == "For the first"
+
+
+def test_longest_user_id_is_kept(shop, chat):
+    user_id = "7" * limits.IDENTIFIER_CHARACTERS
+    Tab(chat, user=user_id).say("Hi")
+    assert f"{user_id}@{chat}" in shop.values(shop.leads()[0]["id"])
+
+
+def test_user_keeps_their_chat_when_the_ids_become_customer_ids(shop, chat):
+    customer = shop.ingest("From the ERP", by=["+5511987654321", "EXTERNAL:42"])
+    anonymous = Tab(chat)
+    anonymous.say("Before signing in")
+    Tab(chat, anonymous.kept, user="42").say("As a site user")
+    ok(shop.api.patch(f"/api/channels/{chat}", {"config": {"userIdsAreCustomerIds": True}}))
+    tab = Tab(chat, anonymous.kept, user="42")
+    tab.say("As a customer")
+    assert tab.texts() == ["Before signing in", "As a site user", "As a customer"]
+    assert shop.texts(customer.thread) == ["From the ERP", *tab.texts()]
+
+
+def test_chats_that_share_user_ids_are_warned_of_until_one_stops(shop):
+    warning, browser = "Several web chats use the same user ids", shop.browser()
+    first, own = add_chat(shop, userIdsAreCustomerIds=True), add_chat(shop)
+    assert warning not in browser.get("/settings/channels").text
+    second = add_chat(shop, userIdsAreCustomerIds=True)
+    ok(shop.api.patch(f"/api/channels/{second}", {"config": {"greeting": "Hi"}}))
+    pages = [browser.get(f"/settings/channels{end}").text for end in ("", f"/{first}", f"/{own}")]
+    assert [warning in page for page in pages] == [True, True, False]
+    assert 'name="config.userIdsAreCustomerIds" checked' in pages[1]
+    browser.post(f"/settings/channels/{first}", {"name": "Shop", "agentId": shop.agent.pk})
+    assert warning not in browser.get("/settings/channels").text
+
+
+def test_signed_user_is_confirmed_and_another_user_starts_anew(shop):
+    chat = add_chat(shop, userIdsAreCustomerIds=True)
     customer = shop.ingest("By WhatsApp", by=["+5511987654321", "EXTERNAL:42"])
     anonymous = Tab(chat)
     anonymous.say("Before signing in")
