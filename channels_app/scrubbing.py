@@ -1,9 +1,10 @@
 """Taking one person, or one message, out of the stored deliveries, and leaving the rest of each batch."""
 
+import hashlib
 import json
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -28,48 +29,102 @@ _AROUND_NUMBER = re.compile(r"^(whatsapp:)?\+?|(:\d+)?@[a-z.]+$")
 class Subjects:
     identifiers: Collection[Identifier] = ()
     external_ids: Collection[str] = ()
+    # Erasing a long conversation asks for the same thousands of hashes once for each of its deliveries.
+    _marks: dict[str, set[int]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def marks(self, channel: Channel) -> set[int]:
-        # A provider's ids mean something only within their channel.
-        return {lock_number(channel.organization_id, each.key) for each in self.identifiers} | {
-            lock_number(channel.pk, external_id) for external_id in self.external_ids
-        }
+        if channel.pk not in self._marks:
+            # A provider's ids mean something only within their channel.
+            self._marks[channel.pk] = {
+                *(lock_number(channel.organization_id, each.key) for each in self.identifiers),
+                *(lock_number(channel.pk, external_id) for external_id in self.external_ids),
+            }
+        return self._marks[channel.pk]
 
     def named_by(self, value: Any) -> bool:
-        if isinstance(value, dict):
-            return any(map(self.named_by, value.values()))
-        if isinstance(value, list):
-            return any(map(self.named_by, value))
-        return isinstance(value, str) and not self._spellings.isdisjoint(
-            {value, _AROUND_NUMBER.sub("", value)}
-        )
+        return not self.spellings.isdisjoint(_texts_in(value))
 
     @cached_property
-    def _spellings(self) -> set[str]:
+    def spellings(self) -> set[str]:
         addresses = [each for each in self.identifiers if each.type != IdentifierType.EXTERNAL]
         return {x.removeprefix("+") for each in addresses for x in stored_spellings(each)} | {
             *self.external_ids
         }
 
 
-def subject_hashes_of(channel: Channel, body: bytes, events: Iterable[Event]) -> list[int]:
-    identifiers, external_ids = list(ADAPTERS[channel.provider].addresses_in(body)), set()
+@dataclass(frozen=True)
+class _Body:
+    """A stored delivery's body, and what the channel's adapter makes of it."""
+
+    channel: Channel
+    facts: dict[str, Any]
+    content: bytes
+
+    @cached_property
+    def events(self) -> list[Event] | None:
+        """None if the adapter fails on it, which must not stop an erasure."""
+        adapter, settings = ADAPTERS[self.channel.provider], self.channel.public_config | self.facts
+        try:
+            return adapter.to_canonical(self.content, self.channel.pk, settings)
+        except Invalid:
+            return []
+        except Exception:
+            return None
+
+    @cached_property
+    def addresses(self) -> list[Identifier]:
+        return addresses_named(self.channel, self.content, self.events or [])
+
+    @cached_property
+    def hashes(self) -> list[int]:
+        return _hashes(self.channel, self.addresses, self.events or [])
+
+    @property
+    def keys(self) -> set[str]:
+        """What each of its messages and updates is recognised by when it comes again."""
+        if self.events is None:
+            return {fingerprint_of(self.content)}
+        return ids_of(self.events) | {each.key for each in self.events if isinstance(each, CanonicalMessage)}
+
+    def holding(self, content: bytes) -> "_Body":
+        return _Body(self.channel, self.facts, content)
+
+    def holding_json(self, value: Any) -> "_Body":
+        return self.holding(json.dumps(value, ensure_ascii=False).encode())
+
+
+def addresses_named(channel: Channel, body: bytes, events: Iterable[Event]) -> list[Identifier]:
+    try:
+        identifiers = list(ADAPTERS[channel.provider].addresses_in(body))
+    except Exception:  # A body in which the adapter cannot even find addresses is still stored.
+        identifiers = []
     for event in events:
-        external_ids |= _ids_of([event])
         if isinstance(event, CanonicalMessage | Aliases):
             identifiers += event.identifiers
-        if isinstance(event, CanonicalMessage):
-            # A quote repeats the words of the message that it answers.
-            external_ids |= {
-                p["externalId"] for p in event.parts if p["type"] == "reply-to" and "externalId" in p
-            }
-    return sorted(
-        Subjects(normalise_all(identifiers, channel.organization.region), external_ids).marks(channel)
-    )
+    return normalise_all(identifiers, channel.organization.region)
 
 
-def scrub_deliveries(channel: Channel, subjects: Subjects) -> set[str]:
-    """Returns the provider's ids of the messages and updates that went."""
+def subject_hashes_of(channel: Channel, body: bytes, events: Collection[Event]) -> list[int]:
+    return _hashes(channel, addresses_named(channel, body, events), events)
+
+
+def ids_of(events: Iterable[Event]) -> set[str]:
+    return {event.external_id for event in events if isinstance(event, CanonicalMessage | MessageUpdate)}
+
+
+def quoted_ids(events: Iterable[Event]) -> set[str]:
+    """A quote repeats the words of the message that it answers."""
+    parts = [part for event in events if isinstance(event, CanonicalMessage) for part in event.parts]
+    return {part["externalId"] for part in parts if part["type"] == "reply-to" and "externalId" in part}
+
+
+def fingerprint_of(body: bytes) -> str:
+    """It stands in for the provider's id where the adapter cannot read the body."""
+    return hashlib.sha256(body).hexdigest()
+
+
+def deliveries_that_may_name(channel: Channel, subjects: Subjects) -> list[Delivery]:
+    """They have only their ids and their channel."""
     deliveries = Delivery.objects.filter(channel=channel)
     # One that has not been processed has no hashes yet, so it is read to find out.
     unread = Q(retry_at__isnull=False) | Q(state=Delivery.State.FAILED)
@@ -77,55 +132,124 @@ def scrub_deliveries(channel: Channel, subjects: Subjects) -> set[str]:
     ids |= set(
         deliveries.filter(subject_hashes__overlap=list(subjects.marks(channel))).values_list("id", flat=True)
     )
-    gone: set[str] = set()
-    for delivery_id in sorted(ids):
-        gone |= scrub_delivery(Delivery(pk=delivery_id, channel=channel), subjects)
-    return gone
+    return [Delivery(pk=delivery_id, channel=channel) for delivery_id in sorted(ids)]
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def scrub_delivery(delivery: Delivery, subjects: Subjects) -> set[str]:
-    rows, channel = Delivery.objects.filter(pk=delivery.pk), delivery.channel
-    stored, facts = rows.select_for_update(no_key=True).values_list("body", "facts").first() or (
-        ERASED_BODY,
-        {},
-    )
-    body = bytes(stored)
-    marks, events = subjects.marks(channel), _events(channel, body, facts)
-    if marks.isdisjoint(subject_hashes_of(channel, body, events)):
+    """Removes every entry that names the subjects. Returns the keys of the messages and updates that went."""
+    body, marks = _lock_body(delivery), subjects.marks(delivery.channel)
+    if marks.isdisjoint(body.hashes):
         return set()
-    body = _without(body, subjects)
-    left = _events(channel, body, facts)
-    delivery.subject_hashes = subject_hashes_of(channel, body, left)
-    if not marks.isdisjoint(delivery.subject_hashes):
-        body, left, delivery.subject_hashes = ERASED_BODY, [], []
-    rows.update(body=body, subject_hashes=delivery.subject_hashes, error="")
-    return _ids_of(events) - _ids_of(left)
+    rest = _without(body, subjects)
+    return _replace(delivery, body, rest if marks.isdisjoint(rest.hashes) else body.holding(ERASED_BODY))
 
 
-def _ids_of(events: Iterable[Event]) -> set[str]:
-    return {event.external_id for event in events if isinstance(event, CanonicalMessage | MessageUpdate)}
+@transaction.atomic(savepoint=False)
+def scrub_leftovers(
+    delivery: Delivery, people: Collection[Identifier], find_unwanted: Callable[[list[Event]], set[str]]
+) -> set[str]:
+    """Like `scrub_delivery`, for addresses from which new messages may still come.
+
+    The messages and updates stay, but for those whose ids `find_unwanted` gives. What goes is all else that names
+    these addresses, such as a profile update or a message to a group.
+    """
+    body, subjects = _lock_body(delivery), Subjects(people)
+    if body.events is None or subjects.marks(delivery.channel).isdisjoint(body.hashes):
+        return set()
+    rest = _without_leftovers(body, subjects, ids_of(body.events) - find_unwanted(body.events))
+    return set() if rest is body else _replace(delivery, body, rest)
 
 
-def _events(channel: Channel, body: bytes, facts: dict[str, Any]) -> list[Event]:
-    try:
-        return ADAPTERS[channel.provider].to_canonical(body, channel.pk, channel.public_config | facts)
-    except Exception:  # A body that the adapter cannot read must not stop an erasure.
-        return []
+def wipe_delivery(delivery: Delivery) -> None:
+    delivery.subject_hashes = []
+    Delivery.objects.filter(pk=delivery.pk).update(body=ERASED_BODY, subject_hashes=[], error="")
 
 
-def _without(body: bytes, subjects: Subjects) -> bytes:
+def _hashes(channel: Channel, addresses: list[Identifier], events: Collection[Event]) -> list[int]:
+    return sorted(Subjects(addresses, ids_of(events) | quoted_ids(events)).marks(channel))
+
+
+def _lock_body(delivery: Delivery) -> _Body:
+    rows = Delivery.objects.filter(pk=delivery.pk).select_for_update(no_key=True)
+    content, facts = rows.values_list("body", "facts").first() or (ERASED_BODY, {})
+    return _Body(delivery.channel, facts, bytes(content))
+
+
+def _replace(delivery: Delivery, body: _Body, rest: _Body) -> set[str]:
+    delivery.subject_hashes = rest.hashes
+    Delivery.objects.filter(pk=delivery.pk).update(body=rest.content, subject_hashes=rest.hashes, error="")
+    return body.keys - rest.keys
+
+
+def _without(body: _Body, subjects: Subjects) -> _Body:
     """Providers batch in lists, so the entries that name the subjects go. With no such list, all goes."""
+    removed = []
 
     def prune(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: prune(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [entry for entry in map(prune, value) if not subjects.named_by(entry)]
-        return value
+        if not isinstance(value, list):
+            return value
+        kept: list[Any] = []
+        for entry in map(prune, value):
+            (removed if subjects.named_by(entry) else kept).append(entry)
+        return kept
 
     try:
-        rest = prune(parse_json(body))
+        pruned = prune(parse_json(body.content))
     except Invalid:
-        return ERASED_BODY
-    return ERASED_BODY if subjects.named_by(rest) else json.dumps(rest, ensure_ascii=False).encode()
+        return body.holding(ERASED_BODY)
+    if subjects.named_by(pruned):
+        return body.holding(ERASED_BODY)
+    # A provider may tell of a message's sender in a list beside it, as the Cloud API does in `contacts`.
+    rest, texts = body.holding_json(pruned), _texts_in(removed)
+    senders = [each for each in rest.addresses if texts & Subjects([each]).spellings]
+    senders = [each for each in senders if each.value != body.channel.address]
+    if not senders or rest.events is None:
+        return rest
+    return _without_leftovers(rest, Subjects(senders), ids_of(rest.events))
+
+
+def _without_leftovers(body: _Body, people: Subjects, wanted_ids: set[str]) -> _Body:
+    """Gives the same object if nothing is to go."""
+
+    def is_wanted(entry: Any) -> bool:
+        return not wanted_ids.isdisjoint(_texts_in(entry))
+
+    def prune(value: Any, spared: Collection[str] = ()) -> Any:
+        if isinstance(value, list):
+            entries = (prune(entry) for entry in value)
+            return [
+                x for x in entries if is_wanted(x) or not _texts_in(x).difference(spared) & people.spellings
+            ]
+        if not isinstance(value, dict) or any(is_wanted(x) for x in value.values() if isinstance(x, str)):
+            return value
+        # What another list says of the sender of a message that stays must stay too.
+        senders = {
+            key: _texts_in(list(filter(is_wanted, inner))) & people.spellings
+            for key, inner in value.items()
+            if isinstance(inner, list)
+        }
+        return {
+            key: prune(inner, {text for other in senders if other != key for text in senders[other]})
+            for key, inner in value.items()
+        }
+
+    try:
+        whole = parse_json(body.content)
+    except Invalid:
+        return body if wanted_ids else body.holding(ERASED_BODY)
+    pruned = prune(whole)
+    rest = body if pruned == whole else body.holding_json(pruned)
+    if wanted_ids:
+        return rest if wanted_ids <= ids_of(rest.events or []) else body
+    return rest if people.marks(body.channel).isdisjoint(rest.hashes) else body.holding(ERASED_BODY)
+
+
+def _texts_in(value: Any) -> set[str]:
+    """Every string in some JSON, both as it is and without what providers put around a number."""
+    if isinstance(value, str):
+        return {value, _AROUND_NUMBER.sub("", value)}
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return {text for each in inner for text in _texts_in(each)}

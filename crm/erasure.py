@@ -1,14 +1,17 @@
 """Erasing a person from the leads' tables. `conversations.contacts.erasure` conducts the whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from crm import history
 from crm.fields import fields_of
-from crm.history import Snapshot, key_of
+from crm.history import Snapshot, key_of, lost_identifiers
 from crm.identifiers import Identifier
+from crm.identity import names
+from crm.identity.doubts import drop_settled_doubts
 from crm.identity.sharing import count_copies
 from crm.leads import family_of, survivor_of
 from crm.models import ContactIdentifier, KeptApart, Lead, LeadHistory, LeadMerge, MergeSuggestion
@@ -19,9 +22,24 @@ class Person:
     lead_ids: set[str]
     # Confirmed ones that they have or had, and that are nobody else's now.
     identifiers: list[Identifier]
+    # The keys of those among them that other people have given too.
+    shared_keys: set[str]
+    # Those that a split by date gave to somebody else, each with that date.
+    passed_on: dict[Identifier, datetime]
     claimed_keys: set[str]
-    # Their names and attribute values.
+    names: set[str]
+    # Their other phones and attribute values.
     values: list[Any]
+    # The providers' ids for their messages, which can contain an address.
+    external_ids: set[str] = field(default_factory=set)
+
+    def is_called(self, name: str, *, unless: str = "") -> bool:
+        """`unless` is another lead's name. What may be a form of that one is not taken for this person's."""
+        if not name or name == unless:
+            return False
+        if name in self.names:
+            return True
+        return any(names.agree(name, each) for each in self.names) and not names.agree(name, unless)
 
     def scrub(self, stored: Any, spare: Snapshot) -> Any:
         """Another lead's JSON without this person's details, but for those that are that lead's own too."""
@@ -35,10 +53,13 @@ class Person:
             if not isinstance(node, dict):
                 return node
             node = {name: clean(value) for name, value in node.items()}
-            if {"name", "contactPhone", "attributes", "identifiers"} <= node.keys() and isinstance(
-                node["attributes"], dict
-            ):
-                node |= {name: "" for name in ("name", "contactPhone") if node[name] in values}
+            if _is_evidence(node) and node["externalId"] in self.external_ids:
+                del node["externalId"]
+            if _is_snapshot(node):
+                if self.is_called(node["name"], unless=spare["name"]):
+                    node["name"] = ""
+                if node["contactPhone"] in values:
+                    node["contactPhone"] = ""
                 node["attributes"] = {k: v for k, v in node["attributes"].items() if v not in values}
             return node
 
@@ -47,56 +68,62 @@ class Person:
 
 def recall_person(lead: Lead) -> Person:
     family = family_of(lead.pk)
-    states = [entry.after for entry in LeadHistory.objects.filter(lead__in=family)] + [history.snapshot(lead)]
+    entries = list(LeadHistory.objects.filter(lead__in=family).order_by("id"))
+    states = [entry.after for entry in entries] + [history.snapshot(lead)]
     rows = [row for state in states for row in state["identifiers"]]
-    others = ContactIdentifier.objects.filter(organization=lead.organization_id, claimed=False).exclude(
-        lead=lead
+    holders = ContactIdentifier.objects.filter(
+        organization=lead.organization_id, key__in=set(map(key_of, rows))
     )
-    taken = set(others.filter(key__in=set(map(key_of, rows))).values_list("key", flat=True))
+    taken = set(holders.filter(claimed=False).exclude(lead=lead).values_list("key", flat=True))
     rows = [row for row in rows if key_of(row) not in taken]
-    values = {
-        value
-        for state in states
-        for name, value in fields_of(state).items()
-        if name not in ("stageId", "blocked")
-    }
+    identifiers = list({_as_identifier(row) for row in rows if not row["claimed"]})
+    held = list(ContactIdentifier.objects.filter(lead=lead))
+    copied = holders.filter(is_copy=True).exclude(lead=lead).values_list("key", flat=True).distinct()
+    states += _records_split_off(family, {each.key for each in identifiers})
+    stated = [name for row in held for name in (row.stated_name, row.nickname)]
     return Person(
-        family,
-        list(
-            {
-                Identifier(row["type"], row["value"], address=row["address"])
-                for row in rows
-                if not row["claimed"]
-            }
+        lead_ids=family,
+        identifiers=identifiers,
+        shared_keys={*copied, *(row.key for row in held if row.marked_shared)},
+        passed_on={
+            _as_identifier(row): datetime.fromisoformat(entry.evidence["since"])
+            for entry in entries
+            if entry.action == LeadHistory.Action.SPLIT and "since" in entry.evidence
+            for row in lost_identifiers(entry)
+            if key_of(row) in taken
+        },
+        claimed_keys={key_of(row) for row in rows if row["claimed"]},
+        names={*stated, *(state["name"] for state in states)} - {""},
+        values=list(
+            {x for state in states for x in (state["contactPhone"], *state["attributes"].values())} - {""}
         ),
-        {key_of(row) for row in rows if row["claimed"]},
-        list(values),
     )
 
 
-def lock_related_leads(organization_id: str, person: Person) -> list[Lead]:
-    """The live leads whose records may name the person: through a merge undone, a split or a claim."""
+def related_leads(organization_id: str, person: Person) -> QuerySet[Lead]:
+    """The live leads whose records may name the person: through a merge undone, a split, a claim or a shared address."""
     found = set(_claims_on(organization_id, person).values_list("lead_id", flat=True))
-    reached, frontier = set(person.lead_ids), set(person.lead_ids)
-    for pair in _pairs(MergeSuggestion.objects.all(), reached):
+    copied = ContactIdentifier.objects.filter(lead__in=person.lead_ids, is_copy=True).values("key")
+    owners = ContactIdentifier.objects.filter(organization=organization_id, key__in=copied, claimed=False)
+    found |= set(owners.values_list("lead_id", flat=True))
+    for pair in _pairs(MergeSuggestion.objects.all(), person.lead_ids):
         found |= pair
-    while frontier:  # Snapshots travel on through further merges and splits.
-        merges = LeadMerge.objects.filter(Q(winner__in=frontier) | Q(loser__in=frontier))
-        linked = [*_pairs(KeptApart.objects.all(), frontier), *merges.values_list("winner_id", "loser_id")]
-        frontier = {lead_id for pair in linked for lead_id in pair} - reached
-        reached |= frontier
-    live = {survivor_of(lead).pk for lead in Lead.objects.filter(pk__in=(found | reached) - person.lead_ids)}
-    return list(Lead.objects.filter(pk__in=live).order_by("id").select_for_update(no_key=True))
+    found |= _connected_leads(person.lead_ids)
+    live = {survivor_of(lead).pk for lead in Lead.objects.filter(pk__in=found - person.lead_ids)}
+    return Lead.objects.filter(pk__in=live).order_by("id")
 
 
 def scrub_related_lead(lead: Lead, person: Person) -> Snapshot:
-    """Returns the state that it is left in."""
+    """For a locked lead. Returns the state that it is left in."""
     family = family_of(lead.pk)
     _claims_on(lead.organization_id, person).filter(lead=lead).delete()
-    names = [value for value in person.values if isinstance(value, str) and value != lead.name]
-    ContactIdentifier.objects.filter(lead=lead, stated_name__in=names).update(stated_name="")
-    ContactIdentifier.objects.filter(lead=lead, nickname__in=names).update(nickname="")
+    _scrub_identifier_rows(lead, person)
     state = history.save_lead(lead)
+    for merged_away in Lead.objects.filter(pk__in=family - {lead.pk}):
+        rest = person.scrub(history.snapshot(merged_away), state)
+        merged_away.name, merged_away.contact_phone = rest["name"], rest["contactPhone"]
+        merged_away.attributes = rest["attributes"]
+        history.save_lead(merged_away)
     stored: list[tuple[QuerySet[Any], list[str]]] = [
         (LeadHistory.objects.filter(lead__in=family), ["evidence", "before", "after"]),
         (
@@ -110,6 +137,7 @@ def scrub_related_lead(lead: Lead, person: Person) -> Snapshot:
             for column in columns:
                 setattr(row, column, person.scrub(getattr(row, column), state))
             row.save(update_fields=columns)
+    drop_settled_doubts(lead)
     return state
 
 
@@ -122,6 +150,41 @@ def delete_leads(person: Person) -> None:
     leads.delete()
     for copy in copies:
         count_copies(copy.organization_id, [copy.key])
+
+
+def _connected_leads(lead_ids: set[str]) -> set[str]:
+    """With these themselves. Snapshots travel on through further merges and splits."""
+    reached, frontier = set(lead_ids), set(lead_ids)
+    while frontier:
+        merges = LeadMerge.objects.filter(Q(winner__in=frontier) | Q(loser__in=frontier))
+        linked = [*_pairs(KeptApart.objects.all(), frontier), *merges.values_list("winner_id", "loser_id")]
+        frontier = {lead_id for pair in linked for lead_id in pair} - reached
+        reached |= frontier
+    return reached
+
+
+def _records_split_off(family: set[str], keys: set[str]) -> list[Snapshot]:
+    """The person's earlier leads, which were merged into somebody else's before a split gave the person a new one."""
+    merges = LeadMerge.objects.filter(loser__in=_connected_leads(family) - family, undone_at=None)
+    found = []
+    for state in merges.values_list("loser_before", flat=True):
+        confirmed = {key_of(row) for row in state["identifiers"] if not row["claimed"]}
+        if confirmed and confirmed <= keys:
+            found.append(state)
+    return found
+
+
+def _scrub_identifier_rows(lead: Lead, person: Person) -> None:
+    rows = list(ContactIdentifier.objects.filter(lead=lead))
+    their_keys = {each.key for each in person.identifiers} - {row.key for row in rows}
+    for row in rows:
+        columns = [
+            x for x in ("stated_name", "nickname") if person.is_called(getattr(row, x), unless=lead.name)
+        ]
+        if row.seen_with in their_keys:
+            columns.append("seen_with")
+        if columns:
+            ContactIdentifier.objects.filter(pk=row.pk).update(**dict.fromkeys(columns, ""))
 
 
 def _claims_on(organization_id: str, person: Person) -> QuerySet[ContactIdentifier]:
@@ -138,3 +201,16 @@ def _pairs(rows: QuerySet[Any], lead_ids: set[str]) -> list[set[str]]:
 
 def _is_identifier(node: Any) -> bool:
     return isinstance(node, dict) and {"type", "value", "claimed"} <= node.keys()
+
+
+def _is_snapshot(node: dict[str, Any]) -> bool:
+    has_the_fields = {"name", "contactPhone", "attributes", "identifiers"} <= node.keys()
+    return has_the_fields and isinstance(node["attributes"], dict)
+
+
+def _is_evidence(node: dict[str, Any]) -> bool:
+    return {"provider", "channelId"} <= node.keys() and isinstance(node.get("externalId"), str)
+
+
+def _as_identifier(row: dict[str, Any]) -> Identifier:
+    return Identifier(row["type"], row["value"], address=row.get("address", ""))

@@ -1,26 +1,28 @@
 """Erasing a person, or redacting one message, from everything that is stored. docs/privacy.md has the terms."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.callers import Caller
 from channels_app.models import Channel
-from channels_app.scrubbing import Subjects, scrub_deliveries
+from channels_app.scrubbing import Subjects
 from conversations import signals
 from conversations.access import access_conversation, access_message
 from conversations.contacts.csv_import_jobs import drop_previews
-from conversations.models import Conversation, Erasure, HeldUpdate, Tombstone
+from conversations.contacts.erased_deliveries import erase_from_deliveries
+from conversations.contacts.tombstones import remember_identifiers, remember_messages
+from conversations.models import Conversation, Erasure
 from conversations.thread.edit import ConversationEdit, edit_item, edit_locked
 from conversations.thread.locks import lock_conversations_of
+from conversations.thread.quotes import drop_quotes
 from core.db.transactions import restartable
-from core.encryption import keyed_hashes
-from core.hashing import digest
 from core.live import hints
-from crm.erasure import Person, delete_leads, lock_related_leads, recall_person, scrub_related_lead
+from crm.erasure import Person, delete_leads, recall_person, related_leads, scrub_related_lead
 from crm.history import Snapshot
-from crm.identifiers import Identifier, IdentifierType
+from crm.identifiers import IdentifierType, format_identifier
 from crm.leads import access_lead, lock_with_identifiers
 from timeline import files
 from timeline.models import Attachment, Item, ItemType, Origin
@@ -32,19 +34,23 @@ def erase_person(caller: Caller, lead_id: str) -> Erasure:
     organization = caller.organization
     [lead] = lock_with_identifiers(access_lead(organization, lead_id))
     person = recall_person(lead)
-    related_leads = lock_related_leads(organization.pk, person)
+    others = list(related_leads(organization.pk, person).select_for_update(no_key=True))
     conversation_ids = _ids_with_merged(lock_conversations_of(lead.pk))
     items = Item.objects.filter(conversation__in=conversation_ids)
-    erasure = _record(caller, lead.pk, items, person.identifiers)
+    erasure = _record(caller, lead.pk, items, person)
+    person = replace(
+        person, external_ids=set(items.exclude(external_id="").values_list("external_id", flat=True))
+    )
 
-    for other in related_leads:
+    for other in others:
         state = scrub_related_lead(other, person)
         for conversation in lock_conversations_of(other.pk):
             # Two edits, because the second must read the items as the first has left them.
             with edit_locked(conversation) as edit:
                 _scrub_identifications(edit, person, state)
             with edit_locked(conversation) as edit:
-                _drop_quotes(edit, items)
+                drop_quotes(edit, items)
+    _scrub_unmatched(organization.pk, person)
     drop_previews(organization.pk)
     items.only("id").delete()
     for conversation_id in reversed(conversation_ids):
@@ -68,17 +74,17 @@ def redact_message(caller: Caller, message_id: str) -> Item:
         if item.redacted:
             return item
         only_this = Item.objects.filter(pk=item.pk)
-        _record(caller, item.pk, only_this, [])
+        _record(caller, item.pk, only_this, None)
         Origin.objects.filter(item=item).update(payload=None)
         item.text, item.parts, item.failure_reason = "", [], ""
         item.redacted, item.deleted_at = True, item.deleted_at or timezone.now()
     if item.conversation:
         with edit_locked(item.conversation) as edit:
-            _drop_quotes(edit, only_this)
+            drop_quotes(edit, only_this)
     return item
 
 
-def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers: list[Identifier]) -> Erasure:
+def _record(caller: Caller, subject_id: str, items: QuerySet[Item], person: Person | None) -> Erasure:
     """Records the erasure and its tombstones, and removes the items' files and their copies in deliveries."""
     organization = caller.organization
     erasure = Erasure.objects.create(
@@ -87,28 +93,19 @@ def _record(caller: Caller, subject_id: str, items: QuerySet[Item], identifiers:
         actor=caller.actor.as_json(),
         item_count=items.count(),
     )
-    origins = Origin.objects.filter(item__in=items).values_list("channel_id", "key")
-    message_keys = [(channel_id, key.hex) for channel_id, key in origins]
-    identifier_keys = [(None, each.key) for each in identifiers]
-    Tombstone.objects.bulk_create(
-        (
-            Tombstone(
-                organization=organization,
-                erasure=erasure,
-                channel_id=channel_id,
-                hash=keyed_hashes(organization.pk, key)[0],
-            )
-            for channel_id, key in [*message_keys, *identifier_keys]
-        ),
-        batch_size=2000,
-    )
+    remember_messages(erasure, Origin.objects.filter(item__in=items).values_list("channel_id", "key"))
+    if person:
+        remember_identifiers(erasure, person)
+    identifiers, passed_on = (person.identifiers, person.passed_on) if person else ([], {})
     external_ids = defaultdict(set)
     for channel_id, external_id in items.exclude(external_id="").values_list("channel_id", "external_id"):
         external_ids[channel_id].add(external_id)
     for channel in Channel.objects.filter(mode=Channel.Mode.LIVE, organization=organization):
-        gone = scrub_deliveries(channel, Subjects(identifiers, external_ids[channel.pk]))
-        keys = [digest(channel.provider, external_id) for external_id in gone]
-        HeldUpdate.objects.filter(channel=channel, key__in=keys).delete()
+        never_stored = erase_from_deliveries(
+            channel, Subjects(identifiers, external_ids[channel.pk]), passed_on
+        )
+        if person:
+            remember_messages(erasure, [(channel.pk, key) for key in never_stored])
     files.discard(Attachment.objects.filter(item__in=items))
     return erasure
 
@@ -128,15 +125,38 @@ def _scrub_identifications(edit: ConversationEdit, person: Person, state: Snapsh
         scrubbed = person.scrub(item.parts, state)
         if scrubbed != item.parts:
             edit.watch(item).parts = scrubbed
+    own = {format_identifier(row["type"], row["value"]) for row in state["identifiers"]}
+    for item in _unmatched_from(edit.conversation.items.all(), _addresses_of(person) - own):
+        _forget_sender(edit.watch(item), person)
 
 
-def _drop_quotes(edit: ConversationEdit, quoted: QuerySet[Item]) -> None:
-    """A message that answers another repeats its words, in a part and in its raw payload."""
-    for item in edit.conversation.items.filter(parts__contains=[{"type": "reply-to"}]):
-        for part in item.parts:
-            if part["type"] == "reply-to" and part.get("text"):
-                by_provider = Q(channel=item.channel_id, external_id=part.get("externalId") or None)
-                if quoted.filter(Q(pk=part.get("messageId")) | by_provider).exists():
-                    edit.watch(item)
-                    del part["text"]
-                    Origin.objects.filter(item=item).update(payload=None)
+def _scrub_unmatched(organization_id: str, person: Person) -> None:
+    """Nothing proves that these messages are the person's, so they stay for a member to decide."""
+    orphans = Item.objects.filter(organization=organization_id, conversation=None)
+    for orphan in _unmatched_from(orphans, _addresses_of(person)):
+        with edit_item(organization_id, orphan.pk) as item:
+            _forget_sender(item, person)
+
+
+def _addresses_of(person: Person) -> set[str]:
+    return {format_identifier(each.type, each.value) for each in person.identifiers}
+
+
+def _unmatched_from(items: QuerySet[Item], addresses: set[str]) -> QuerySet[Item]:
+    either = Q(pk__in=[])
+    for address in addresses:
+        either |= Q(parts__contains=[{"source": "unmatched", "sender": {"addresses": [address]}}])
+    return items.filter(either)
+
+
+def _forget_sender(item: Item, person: Person) -> None:
+    """Takes the person's addresses and name out of what an unmatched message says of its sender."""
+    sender, theirs = item.fact("sender"), _addresses_of(person)
+    rest = {
+        "name": "" if person.is_called(sender.get("name", "")) else sender.get("name"),
+        "addresses": [each for each in sender["addresses"] if each not in theirs],
+    }
+    item.parts = [part for part in item.parts if part.get("source") != "unmatched"]
+    if rest := {name: value for name, value in rest.items() if value}:
+        item.parts = [{"type": "metadata", "source": "unmatched", "sender": rest}, *item.parts]
+    Origin.objects.filter(item=item).update(payload=None)

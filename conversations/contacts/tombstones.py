@@ -4,12 +4,24 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Max
-
-from conversations.models import Tombstone
+from conversations.models import Erasure, Tombstone
+from core.db.statements import Statement, any_of
 from core.encryption import keyed_hashes
-from crm.identifiers import Identifier
+from crm.erasure import Person
+from crm.identifiers import WHATSAPP_IDS, Identifier
 from crm.leads import lock_identifiers
+
+# An identifier's key is hashed with one of these before it, which tells how far the address was the erased person's.
+_OWN = ""
+_SHARED = "shared "
+# This tombstone bears the date on which the address went to somebody else.
+_PASSED_ON = "passed on "
+_KINDS = (_OWN, _SHARED, _PASSED_ON)
+
+_FIND_TIMES = Statement(f"""
+    SELECT hash, max(created_at) FROM conversations_tombstone
+    WHERE hash = {any_of("hashes", "uuid")} AND organization_id = %(organization)s GROUP BY hash
+""")
 
 
 class ErasureTimes:
@@ -19,27 +31,62 @@ class ErasureTimes:
     """
 
     def __init__(self, organization_id: str, identifiers: Iterable[Identifier]) -> None:
-        self._organization_id = organization_id
-        self._latest: dict[UUID, datetime] = {}
-        if hashes := self._hashes_of(set(identifiers)):
-            tombstones = Tombstone.objects.filter(organization=organization_id, hash__in=hashes)
-            self._latest = dict(tombstones.values_list("hash").annotate(Max("created_at")))
+        keys = {identifier.key for identifier in identifiers if not identifier.claimed}
+        names = {
+            each: kind + key
+            for key in keys
+            for kind in _KINDS
+            for each in keyed_hashes(organization_id, kind + key)
+        }
+        rows = _FIND_TIMES.run(organization_id, hashes=list(names)) if names else []
+        self._latest = {names[each]: time for each, time in sorted(rows, key=lambda row: row[1])}
 
     def erased_since(self, identifiers: Iterable[Identifier], moment: datetime | None) -> bool:
-        """Without a `moment`, any erasure counts."""
+        """Whether what came with these identifiers at that moment was an erased person's.
+
+        Without a `moment`, any erasure counts, but for that of an address's former owner.
+        """
         if not self._latest:
             return False
-        times = [self._latest[each] for each in self._hashes_of(identifiers) if each in self._latest]
-        return any(moment is None or time > moment for time in times)
+        confirmed = [each for each in identifiers if not each.claimed]
+        kinds = [_OWN] if moment is None else [_OWN, _PASSED_ON]
+        # Beside an address of the sender's own, a shared one says nothing of who they are.
+        if all(_SHARED + each.key in self._latest for each in confirmed if each.type not in WHATSAPP_IDS):
+            kinds.append(_SHARED)
+        times = [self._latest.get(kind + each.key) for each in confirmed for kind in kinds]
+        return any(time and (moment is None or time > moment) for time in times)
 
-    def _hashes_of(self, identifiers: Iterable[Identifier]) -> list[UUID]:
-        confirmed = [identifier for identifier in identifiers if not identifier.claimed]
-        return [
-            each for identifier in confirmed for each in keyed_hashes(self._organization_id, identifier.key)
-        ]
+    def until(self, identifier: Identifier) -> datetime | None:
+        """The time up to which it was an erased person's, if it ever was."""
+        return max(filter(None, (self._latest.get(kind + identifier.key) for kind in _KINDS)), default=None)
 
 
 def erased_since(organization_id: str, identifiers: list[Identifier], moment: datetime | None) -> bool:
     """Locks the identifiers first, and so waits for an erasure that is under way."""
     lock_identifiers(organization_id, identifiers)
     return ErasureTimes(organization_id, identifiers).erased_since(identifiers, moment)
+
+
+def remember_identifiers(erasure: Erasure, person: Person) -> None:
+    kinds = {each.key: _SHARED if each.key in person.shared_keys else _OWN for each in person.identifiers}
+    times = {kind + key: erasure.created_at for key, kind in kinds.items()}
+    times |= {_PASSED_ON + each.key: since for each, since in person.passed_on.items()}
+    Tombstone.objects.bulk_create(_tombstone(erasure, None, name, time) for name, time in times.items())
+
+
+def remember_messages(erasure: Erasure, keys: Iterable[tuple[str, UUID]]) -> None:
+    """Each is given as a channel's id and the digest of a `MessageKey`."""
+    Tombstone.objects.bulk_create(
+        (_tombstone(erasure, channel_id, key.hex, erasure.created_at) for channel_id, key in keys),
+        batch_size=2000,
+    )
+
+
+def _tombstone(erasure: Erasure, channel_id: str | None, name: str, time: datetime) -> Tombstone:
+    return Tombstone(
+        organization_id=erasure.organization_id,
+        erasure=erasure,
+        channel_id=channel_id,
+        hash=keyed_hashes(erasure.organization_id, name)[0],
+        created_at=time,
+    )

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from channels_app.canonical import Aliases, CanonicalMessage, Direction, MessageUpdate, UpdateKind
 from channels_app.models import Channel
+from conversations.contacts.erased_deliveries import is_erased_address
 from conversations.contacts.identify import link_aliases
 from conversations.thread.provider_ids import MessageKey
 from core.db.statements import Statement
@@ -67,9 +68,10 @@ def learn_from_repeat(channel: Channel, message: CanonicalMessage) -> None:
 
 def _learn_stated(channel: Channel, identifiers: Sequence[Identifier]) -> None:
     """The provider says that these are one person's. A pair that is known already costs one query and no lock."""
-    pair = _as_pair(normalise_all(identifiers, channel.organization.region))
+    named = normalise_all(identifiers, channel.organization.region)
+    pair = _as_pair(named)
     if pair is None or _phone_seen_with(channel, pair[1]) != pair[0].key:
-        link_aliases(channel, pair or identifiers)
+        _link(channel, pair or named)
 
 
 def _learn_implied(
@@ -91,7 +93,14 @@ def _learn_implied(
     if is_receipt or not _FIND_IDS_OF_PHONE.run(
         channel.organization_id, phone=phone.key, type=whatsapp_id.type
     ):
-        link_aliases(channel, pair)
+        _link(channel, pair)
+
+
+def _link(channel: Channel, identifiers: Sequence[Identifier]) -> None:
+    """An old event that comes again must not give an erased person's address to the next owner of their other one."""
+    link_aliases(
+        channel, [each for each in identifiers if not is_erased_address(channel.organization_id, each)]
+    )
 
 
 def _as_pair(identifiers: Sequence[Identifier]) -> _Pair | None:

@@ -12,8 +12,8 @@ from channels_app.adapters.registry import ADAPTERS
 from channels_app.canonical import Aliases, CanonicalMessage, ConnectionChange, Event, MessageUpdate
 from channels_app.journal import settle_delivery, store_deliveries
 from channels_app.models import Channel, Delivery
-from channels_app.scrubbing import Subjects, scrub_delivery, subject_hashes_of
-from conversations.contacts import whatsapp_pairs
+from channels_app.scrubbing import ids_of, subject_hashes_of
+from conversations.contacts import erased_deliveries, whatsapp_pairs
 from conversations.contacts.tombstones import erased_since
 from conversations.inbound.incoming import Incoming
 from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one, ingest_plain
@@ -88,9 +88,14 @@ def process_delivery(delivery: Delivery, events: list[Event] | None = None) -> N
         events = _read_events(delivery) if events is None else events
     except Exception as error:
         # An erasure must still find the people that the body names.
-        delivery.subject_hashes = _subject_hashes_of_unreadable(delivery)
+        delivery.subject_hashes = subject_hashes_of(delivery.channel, bytes(delivery.body), [])
         if isinstance(error, Invalid):
+            erased_deliveries.scrub_new_delivery(
+                delivery, (), erased_deliveries.find_erased_addresses(delivery, [])
+            )
             settle_delivery(delivery, Delivery.State.IGNORED, error.message)
+        elif erased_deliveries.wipe_if_erased_before(delivery):
+            settle_delivery(delivery, Delivery.State.IGNORED)
         else:
             settle_delivery(delivery, Delivery.State.FAILED, _report(delivery, error))
         return
@@ -102,8 +107,8 @@ def process_delivery(delivery: Delivery, events: list[Event] | None = None) -> N
         else:
             for event in run:
                 _process_other_event(delivery, event, outcome)
-    if outcome.erased_ids:
-        scrub_delivery(delivery, Subjects(external_ids=outcome.erased_ids))
+    erased_addresses = erased_deliveries.find_erased_addresses(delivery, events)
+    erased_deliveries.scrub_new_delivery(delivery, outcome.erased_ids, erased_addresses)
     settle_delivery(delivery, outcome.state, outcome.error)
 
 
@@ -123,15 +128,10 @@ def _with_stored_key(channel: Channel, event: Event) -> Event:
     return event
 
 
-def _subject_hashes_of_unreadable(delivery: Delivery) -> list[int]:
-    try:
-        return subject_hashes_of(delivery.channel, bytes(delivery.body), [])
-    except Exception:  # The adapter cannot even find the addresses in it.
-        return []
-
-
 def _fits_one_transaction(delivery: Delivery, events: list[Event]) -> bool:
-    """Not if it changes the channel, or writes a file, which a rollback would not take back."""
+    """Not if it needs too many locks, changes the channel, or writes a file, which a rollback would not take back."""
+    if len(delivery.subject_hashes) > erased_deliveries.ADDRESSES_PER_TRANSACTION:
+        return False
     match events:
         case [] | [Aliases()]:
             return True
@@ -145,25 +145,35 @@ def _fits_one_transaction(delivery: Delivery, events: list[Event]) -> bool:
 
 @restartable
 def _store_with_its_event(parsed: _Parsed) -> Delivery:
-    delivery, events = parsed.delivery, parsed.events
-    is_erased = False
+    delivery, events, channel = parsed.delivery, parsed.events, parsed.delivery.channel
+    key_locks = [MessageKey(channel, each).lock_number for each in ids_of(events)]
+    erased_addresses = erased_deliveries.find_erased_addresses(delivery, events, lock_first=key_locks)
+    erased_ids: set[str] = set()
     for event in events:
-        if isinstance(event, MessageUpdate):
-            is_erased = not receive_update(delivery, event)
+        if isinstance(event, MessageUpdate) and not receive_update(delivery, event):
+            erased_ids = {event.external_id}
         elif isinstance(event, Aliases):
-            whatsapp_pairs.learn_from_aliases(delivery.channel, event)
+            whatsapp_pairs.learn_from_aliases(channel, event)
         elif isinstance(event, CanonicalMessage):
-            whatsapp_pairs.learn_from_quote(delivery.channel, event)
-            result = ingest_one(Incoming(delivery.channel, event, delivery=delivery))
-            if result.lead_id and not result.created:
-                whatsapp_pairs.learn_from_repeat(delivery.channel, event)
-            is_erased = result.erased
+            erased_ids = _store_message(delivery, event)
     is_used = any(map(_is_used, events))
     store_deliveries([delivery], settled_as=Delivery.State.PROCESSED if is_used else Delivery.State.IGNORED)
-    if is_erased:
-        erased_ids = {x.external_id for x in events if isinstance(x, CanonicalMessage | MessageUpdate)}
-        scrub_delivery(delivery, Subjects(external_ids=erased_ids))
+    erased_deliveries.scrub_new_delivery(delivery, erased_ids, erased_addresses)
     return delivery
+
+
+def _store_message(delivery: Delivery, message: CanonicalMessage) -> set[str]:
+    """Returns the provider's ids of the erased messages that it repeats or quotes."""
+    channel = delivery.channel
+    whatsapp_pairs.learn_from_quote(channel, message)
+    result = ingest_one(Incoming(channel, message, delivery=delivery))
+    if result.erased:
+        return {message.external_id}
+    if result.created:
+        return set()
+    if result.lead_id:
+        whatsapp_pairs.learn_from_repeat(channel, message)
+    return erased_deliveries.find_erased_quotes(channel, [message])
 
 
 def _store_with_their_messages(group: list[_Parsed]) -> list[Delivery | None]:
@@ -172,7 +182,9 @@ def _store_with_their_messages(group: list[_Parsed]) -> list[Delivery | None]:
         parsed.delivery: Incoming(parsed.delivery.channel, event, delivery=parsed.delivery)
         for parsed in group
         for event in parsed.events
-        if isinstance(event, CanonicalMessage) and not whatsapp_pairs.may_quote_other_address(event)
+        if isinstance(event, CanonicalMessage)
+        and not whatsapp_pairs.may_quote_other_address(event)
+        and erased_deliveries.names_only_its_sender(parsed.delivery, parsed.events)
     }
     results = ingest_plain(list(with_message.values()))
     stored = [
@@ -186,7 +198,7 @@ _simultaneous = SharedWork(alone=_store_with_its_event, together=_store_with_the
 
 
 def _process_messages(delivery: Delivery, messages: list[CanonicalMessage], outcome: _Outcome) -> None:
-    ready = []
+    ready, repeats = [], []
     for message in messages:
         try:
             learn_own_address(delivery.channel, message.own_address)
@@ -206,6 +218,9 @@ def _process_messages(delivery: Delivery, messages: list[CanonicalMessage], outc
                 outcome.erased_ids.add(incoming.message.external_id)
             else:
                 _learn_from_stored(delivery, incoming.message, result, outcome)
+                if not result.created:
+                    repeats.append(incoming.message)
+    outcome.erased_ids |= erased_deliveries.find_erased_quotes(delivery.channel, repeats)
 
 
 def _learn_from_stored(
