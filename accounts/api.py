@@ -6,9 +6,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api_base import AdminView, OrganizationView
-from accounts.callers import access
+from accounts.callers import Caller, access
 from accounts.models import Agent, ApiToken, Membership, Organization, Policy, Role, ToolClass
-from accounts.tokens import create_token, revoke_token
+from accounts.tokens import create_token, member_behind, revoke_token, working_tokens
 from core import limits
 from core.api import fields
 from core.api.pagination import PageQuery, page_response, page_schema
@@ -46,6 +46,20 @@ class TokenSerializer(serializers.Serializer):
     role = fields.Choice([Role.ADMIN.value, Role.OPERATOR.value], default=Role.OPERATOR.value)
     agentId = fields.Id(source="agent_id", allow_null=True, default=None, help_text="The agent it acts as.")
     createdAt = fields.Time(source="created_at", read_only=True)
+    createdById = serializers.CharField(
+        source="created_by_id",
+        read_only=True,
+        allow_null=True,
+        help_text="The member who made it, or who made the token that did. Null if that is not known.",
+    )
+    needsReview = serializers.BooleanField(
+        source="needs_review", read_only=True, help_text="Its maker is no longer an owner or an admin."
+    )
+
+
+class TokensQuery(PageQuery):
+    createdById = fields.Id(source="created_by", required=False)
+    needsReview = serializers.BooleanField(source="needs_review", allow_null=True, default=None)
 
 
 class NewTokenSerializer(TokenSerializer):
@@ -90,23 +104,30 @@ class MembersView(OrganizationView):
 
 
 class TokensView(AdminView):
-    @extend_schema(summary="List API tokens", parameters=[PageQuery], responses=page_schema(TokenSerializer))
+    @extend_schema(
+        summary="List API tokens", parameters=[TokensQuery], responses=page_schema(TokenSerializer)
+    )
     def get(self, request: Request) -> Response:
-        tokens = ApiToken.objects.filter(organization=self.caller.organization, revoked_at=None)
-        page = page_newest_first(tokens, "created_at", **validated(PageQuery, request.query_params))
+        query = validated(TokensQuery, request.query_params)
+        wanted = {name: query[name] for name in ("created_by", "needs_review") if query.get(name) is not None}
+        tokens = working_tokens(self.caller.organization).filter(**wanted)
+        page = page_newest_first(tokens, "created_at", cursor=query["cursor"], limit=query["limit"])
         return page_response(page, TokenSerializer)
 
     @extend_schema(summary="Make an API token", request=TokenSerializer, responses={201: NewTokenSerializer})
     def post(self, request: Request) -> Response:
-        token, secret = issue_token(self.caller.organization, request.data)
+        token, secret = issue_token(self.caller, request.data)
         return Response({**TokenSerializer(token).data, "token": secret}, status=201)
 
 
-def issue_token(organization: Organization, given: Any) -> tuple[ApiToken, str]:
-    data = validated(TokenSerializer, given)
+def issue_token(caller: Caller, given: Any) -> tuple[ApiToken, str]:
+    organization, data = caller.organization, validated(TokenSerializer, given)
     agent_id = data.pop("agent_id")
     agent = access(Agent.objects.all(), organization, agent_id, field="agentId") if agent_id else None
-    return create_token(organization=organization, agent=agent, **data)
+    token, secret = create_token(
+        organization=organization, agent=agent, created_by_id=member_behind(caller), **data
+    )
+    return working_tokens(organization).get(pk=token.pk), secret
 
 
 class TokenView(AdminView):

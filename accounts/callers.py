@@ -1,13 +1,14 @@
 """Who is making a request, and for which organization."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
 
-from accounts.models import ApiToken, Membership, Organization, Role, TenantModel, User
+from accounts.models import ADMIN_ROLES, ApiToken, Membership, Organization, Role, TenantModel, User
 from core.errors import Forbidden, NotFound
 from core.ids import looks_like_id
 
@@ -49,11 +50,17 @@ class Caller:
 
     @property
     def is_admin(self) -> bool:
-        return self.role in (Role.OWNER, Role.ADMIN)
+        return self.role in ADMIN_ROLES
 
     def require_admin(self) -> None:
         if not self.is_admin:
             raise Forbidden(_("Only the organization's admins may do this."))
+
+    def require_admin_for(self, *roles: str | None) -> None:
+        """Before giving or taking away these roles."""
+        self.require_admin()
+        if Role.OWNER in roles and self.role != Role.OWNER:
+            raise Forbidden(_("Only an owner may add or change an owner."))
 
 
 def members(organization_id: str) -> list[User]:
@@ -68,6 +75,12 @@ def access_member(organization: Organization, user_id: str, *, field: str) -> Us
     if found is None:
         raise NotFound(_("No such member."), field=field)
     return found
+
+
+def holds_role(user_field: str, roles: Iterable[str]) -> Exists:
+    """A condition on a row: the user in that field is active, and has one of the roles in the row's organization."""
+    memberships = Membership.objects.filter(organization=OuterRef("organization"), user=OuterRef(user_field))
+    return Exists(memberships.filter(role__in=roles, user__is_active=True))
 
 
 def memberships_of(user: User) -> list[Membership]:

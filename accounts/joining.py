@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django_scopes import scope
 
-from accounts.memberships import accept, lock_invitation
+from accounts.invitations import accept, lock_invitation
 from accounts.models import User
 from accounts.pages import enter_organization, get_or_post
 from core import limits

@@ -111,6 +111,9 @@ class Role(models.TextChoices):
     OPERATOR = "operator", _("Operator")
 
 
+ADMIN_ROLES = (Role.OWNER, Role.ADMIN)
+
+
 class Membership(TenantModel):
     id = IdField("mem")
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="+")
@@ -129,6 +132,8 @@ class Invitation(TenantModel):
     role = models.CharField(max_length=16, choices=Role)
     secret_hash = models.CharField(max_length=64, unique=True, editable=False)
     expires_at = models.DateTimeField()
+    # Empty for one that version 0.1 made.
+    created_by = models.ForeignKey(User, null=True, on_delete=models.CASCADE, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "email"], name="invitation_once")]
@@ -173,9 +178,26 @@ class ApiToken(TenantModel):
     role = models.CharField(max_length=16, choices=Role, default=Role.OPERATOR)
     agent = models.ForeignKey(Agent, null=True, blank=True, on_delete=models.PROTECT, related_name="+")
     revoked_at = models.DateTimeField(null=True, blank=True)
+    # The member who made it, or who made the token that did. Empty if a command or version 0.1 made it.
+    # The id outlasts a deleted user, so that their tokens stay listed for review.
+    created_by = models.ForeignKey(
+        User, null=True, editable=False, on_delete=models.DO_NOTHING, db_constraint=False, related_name="+"
+    )
 
     class Meta:
         indexes = [models.Index(fields=["organization"], name="token_by_organization")]
 
     def __str__(self) -> str:
         return self.name
+
+
+class Submission(models.Model):
+    """A form that was sent lately. See `accounts/submissions.py`."""
+
+    id = models.UUIDField(primary_key=True)
+    # Empty until its work has finished.
+    encrypted_answer = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return str(self.pk)

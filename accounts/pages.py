@@ -27,6 +27,7 @@ from accounts.current_organization import (
 )
 from accounts.locales import reader_zone
 from accounts.models import Membership, User
+from accounts.submissions import answer_once
 from core.errors import NotFound, Unauthorized
 
 get_or_post = require_http_methods(["GET", "POST"])
@@ -57,7 +58,7 @@ def member_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResp
         request.caller = Caller.of_member(membership, request.user)
         zone = reader_zone(request, request.user, request.caller.organization)
         with scope(organization=request.caller.organization.pk), timezone.override(zone):
-            return view(request, **kwargs)
+            return answer_once(request, request.caller, lambda: view(request, **kwargs))
 
     return run
 

@@ -1,21 +1,48 @@
 import hashlib
 import secrets
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
-from accounts.models import Agent, ApiToken, Organization
+from accounts.callers import Caller, holds_role
+from accounts.models import ADMIN_ROLES, Agent, ApiToken, Organization
 
 
 def create_token(
-    *, organization: Organization, name: str, role: str, agent: Agent | None = None
+    *,
+    organization: Organization,
+    name: str,
+    role: str,
+    agent: Agent | None = None,
+    created_by_id: str | None = None,
 ) -> tuple[ApiToken, str]:
     """Returns the secret too: only its hash is kept."""
     secret = "cvs_" + secrets.token_urlsafe(32)
     token = ApiToken.objects.create(
-        organization=organization, name=name, role=role, agent=agent, secret_hash=hash_secret(secret)
+        organization=organization,
+        name=name,
+        role=role,
+        agent=agent,
+        created_by_id=created_by_id,
+        secret_hash=hash_secret(secret),
     )
     return token, secret
+
+
+def member_behind(caller: Caller) -> str | None:
+    """The id of the calling member, or of the member who made the calling token."""
+    if caller.user:
+        return caller.user.pk
+    return ApiToken.objects.filter(pk=caller.actor.id).values_list("created_by", flat=True).first()
+
+
+def working_tokens(organization: Organization) -> QuerySet[ApiToken]:
+    """Each has `needs_review`: its maker, who may still have its secret, is no longer an owner or an admin."""
+    needs_review = Q(created_by__isnull=False) & ~holds_role("created_by", ADMIN_ROLES)
+    return ApiToken.objects.filter(organization=organization, revoked_at=None).annotate(
+        needs_review=needs_review
+    )
 
 
 def revoke_token(token: ApiToken) -> None:

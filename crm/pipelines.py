@@ -38,6 +38,12 @@ def all_pipelines(organization: Organization) -> QuerySet[Pipeline]:
     return Pipeline.objects.filter(organization=organization).prefetch_related("stages").order_by("id")
 
 
+def lock_pipeline(organization: Organization, pipeline_id: str) -> Pipeline:
+    """No pipeline of the organization changes until the transaction ends."""
+    lock("pipelines", organization.pk)
+    return access(Pipeline.objects.all(), organization, pipeline_id)
+
+
 @transaction.atomic
 def save_pipeline(
     organization: Organization,
@@ -65,8 +71,7 @@ def save_pipeline(
 
 @transaction.atomic
 def delete_pipeline(organization: Organization, pipeline_id: str) -> None:
-    lock("pipelines", organization.pk)
-    pipeline = access(Pipeline.objects.all(), organization, pipeline_id)
+    pipeline = lock_pipeline(organization, pipeline_id)
     if pipeline.is_default:
         raise Conflict(_("Make another pipeline the default first."), code="in_use")
     _delete_stages(list(pipeline.stages.all()), new_lead=first_stage(organization, None))

@@ -13,10 +13,14 @@ from integrations.llm import Purpose, find_endpoint
 from integrations.models import ModelEndpoint
 
 
+def lock_organization(organization: Organization) -> Organization:
+    return Organization.objects.select_for_update(no_key=True).get(pk=organization.pk)
+
+
 @transaction.atomic
 def change_organization(organization: Organization, changes: dict[str, Any]) -> None:
     """`changes` is what `OrganizationSerializer` has validated. A model that is given as None is switched off."""
-    Organization.objects.select_for_update(no_key=True).get(pk=organization.pk)
+    lock_organization(organization)
     for purpose in Purpose.values:
         if purpose in changes:
             _set_endpoint(organization, purpose, changes.pop(purpose))

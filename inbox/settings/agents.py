@@ -2,21 +2,24 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from accounts.api import AgentSerializer, change_agent
-from accounts.models import Agent, Policy, ToolClass
+from accounts.callers import access
+from accounts.models import Agent, Organization, Policy, ToolClass
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
 from core.api.validation import validated
 from core.formats.payloads import clean_text
 from core.languages import language_choices
 from inbox.navigation import render_page
+from inbox.settings.stale_forms import Boxes
 from integrations.api.organization import OrganizationSerializer
 from integrations.llm import Purpose, find_endpoint
-from integrations.organization_settings import change_organization
+from integrations.organization_settings import change_organization, lock_organization
 
 
 @get_or_post
@@ -29,14 +32,20 @@ def agents_page(request: MemberRequest) -> HttpResponse:
         )
         return go_to(request, request.path)
     agents = Agent.objects.filter(organization=organization).order_by("id")
-    context = {"agents": agents, "policies": Policy.choices, "tool_classes": ToolClass.choices}
+    context = {
+        "agents": [(agent, _agent_boxes(agent)) for agent in agents],
+        "policies": Policy.choices,
+        "tool_classes": ToolClass.choices,
+    }
     return render_page(request, "settings/agents.html", context)
 
 
 @require_POST
 @admin_page
+@transaction.atomic
 def change(request: MemberRequest, agent_id: str) -> HttpResponse:
-    form = request.POST
+    agent = access(Agent.objects.select_for_update(no_key=True), request.caller.organization, agent_id)
+    form = _agent_boxes(agent).merge(request.POST)
     given: dict[str, Any] = {name: form[name] for name in ("name", "policy") if name in form}
     tools = zip(form.getlist("tool"), form.getlist("toolClass"), strict=False)
     given["tools"] = {clean_text(name).strip(): kind for name, kind in tools if name.strip()}
@@ -47,18 +56,42 @@ def change(request: MemberRequest, agent_id: str) -> HttpResponse:
 @get_or_post
 @admin_page
 def models_page(request: MemberRequest) -> HttpResponse:
-    organization, form = request.caller.organization, request.POST
+    organization = request.caller.organization
     if request.method == "GET":
         endpoints = [
             (purpose, label, find_endpoint(organization.pk, purpose)) for purpose, label in Purpose.choices
         ]
-        return render_page(
-            request, "settings/models.html", {"endpoints": endpoints, "languages": language_choices()}
-        )
-    given = {"language": form.get("language", ""), **numbers(form, "aiPauseMinutes")}
-    given |= {purpose: _read_endpoint(form, purpose) for purpose in Purpose.values}
-    change_organization(organization, validated(OrganizationSerializer, given))
+        context = {
+            "endpoints": endpoints,
+            "languages": language_choices(),
+            "boxes": _model_boxes(organization),
+        }
+        return render_page(request, "settings/models.html", context)
+    with transaction.atomic():
+        form = _model_boxes(lock_organization(organization)).merge(request.POST)
+        given = {"language": form.get("language", ""), **numbers(form, "aiPauseMinutes")}
+        given |= {purpose: _read_endpoint(form, purpose) for purpose in Purpose.values}
+        change_organization(organization, validated(OrganizationSerializer, given))
     return go_to(request, request.path, _("Saved."))
+
+
+def _agent_boxes(agent: Agent) -> Boxes:
+    tools = sorted(agent.tools, key=str.casefold)
+    values = {"name": agent.name, "policy": agent.policy, "burstSeconds": agent.burst_seconds}
+    rows = {"toolClass": [agent.tools[name] for name in tools], "tool": tools}
+    return Boxes(values | rows, rows=tuple(rows))
+
+
+def _model_boxes(organization: Organization) -> Boxes:
+    values: dict[str, Any] = {
+        "language": organization.language,
+        "aiPauseMinutes": organization.ai_pause_minutes,
+    }
+    for purpose in Purpose.values:
+        endpoint = find_endpoint(organization.pk, purpose)
+        values[f"{purpose}.baseUrl"] = endpoint.base_url if endpoint else ""
+        values[f"{purpose}.model"] = endpoint.model if endpoint else ""
+    return Boxes(values)
 
 
 def numbers(form: QueryDict, *names: str) -> dict[str, Any]:

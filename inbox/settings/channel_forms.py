@@ -33,6 +33,10 @@ class Box:
     is_required: bool
 
     @property
+    def is_checked(self) -> bool:
+        return self.value == str(True)
+
+    @property
     def usual(self) -> Any:
         return "" if self.field.default is empty or callable(self.field.default) else self.field.default
 

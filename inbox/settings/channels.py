@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpResponse
+from django.db import transaction
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.callers import access
-from accounts.models import Agent
+from accounts.models import Agent, Organization
 from accounts.pages import MemberRequest, admin_page, get_or_post, go_to, member_page
 from channels_app import health
 from channels_app.adapters.base import ProviderError
@@ -22,6 +23,7 @@ from core.api.validation import validated
 from core.errors import Conflict, NotFound, ProviderTrouble
 from inbox.navigation import render_page
 from inbox.settings.channel_forms import boxes_for, read_config
+from inbox.settings.stale_forms import Boxes
 
 _SHOWN_ONCE = ("webhookSecret", "verifyToken", "identitySecret")
 _LISTED_FAILURES = 20
@@ -42,7 +44,7 @@ def list_page(request: MemberRequest) -> HttpResponse:
         return render_page(request, "settings/channels.html", context)
     if request.method == "GET":
         return render_page(request, "settings/channel.html", _form_context(request, provider, None))
-    channel = create_channel(provider=provider, **_read(request, provider))
+    channel = create_channel(provider=provider, **_read(request.caller.organization, request.POST, provider))
     boxes = {box.name: box for box in boxes_for(ADAPTERS[provider], None)}
     made = [
         (boxes[name].field.label, channel.credentials[name])
@@ -61,10 +63,11 @@ def channel_page(request: MemberRequest, channel_id: str) -> HttpResponse:
         replay_delivery(access(deliveries, request.caller.organization, request.POST.get("replay", "")))
         return go_to(request, request.path, _("It is queued again."))
     if request.method == "POST":
-        update_channel(channel, **_read(request, channel.provider if adapter_for(channel) else None))
+        _save(request, channel_id)
         return go_to(request, request.path, _("Saved."))
     context = {
         "sharing_user_ids": chats_that_share_user_ids(channel.organization_id),
+        "seen": _stored_boxes(channel).seen,
         "last_delivery": deliveries.first(),
         "failed": deliveries.filter(state=Delivery.State.FAILED)[:_LISTED_FAILURES],
         "snippet": f'<script src="{settings.CONVERSAS_PUBLIC_URL}/widget.js" data-channel="{channel.pk}" async></script>',
@@ -124,13 +127,36 @@ def _form_context(request: MemberRequest, provider: str, channel: Channel | None
     }
 
 
-def _read(request: MemberRequest, provider: str | None) -> dict[str, Any]:
-    form = request.POST
+@transaction.atomic
+def _save(request: MemberRequest, channel_id: str) -> None:
+    organization = request.caller.organization
+    channel = access(Channel.objects.select_for_update(no_key=True), organization, channel_id)
+    form = _stored_boxes(channel).merge(request.POST)
+    update_channel(channel, **_read(organization, form, channel.provider if adapter_for(channel) else None))
+
+
+def _stored_boxes(channel: Channel) -> Boxes:
+    adapter = adapter_for(channel)
+    config = {
+        f"config.{box.name}": box.is_checked if box.kind == "checkbox" else box.value
+        for box in (boxes_for(adapter, channel) if adapter else [])
+        if box.kind != "password"
+    }
+    own = {
+        "name": channel.name,
+        "agentId": channel.agent_id,
+        "signature": channel.signature,
+        "showsOperatorName": channel.shows_operator_name,
+    }
+    return Boxes(own | config)
+
+
+def _read(organization: Organization, form: QueryDict, provider: str | None) -> dict[str, Any]:
     given = {
         **{name: form.get(name, "").replace("\r\n", "\n") for name in ("name", "agentId", "signature")},
         "showsOperatorName": "showsOperatorName" in form,
         "config": read_config(ADAPTERS[provider], form) if provider else {},
     }
     data = validated(ChannelChangeSerializer, given)
-    agent = access(Agent.objects.all(), request.caller.organization, data.pop("agentId"), field="agentId")
+    agent = access(Agent.objects.all(), organization, data.pop("agentId"), field="agentId")
     return {**data, "agent": agent}

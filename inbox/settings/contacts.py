@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -12,11 +13,14 @@ from accounts.pages import MemberRequest, admin_page, get_or_post, go_to
 from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first
+from core.ids import looks_like_id
 from crm.api import NewBlockSerializer, PipelineSerializer
 from crm.block_list import block_identifier, block_list
 from crm.identifiers import Identifier, IdentifierType
-from crm.pipelines import all_pipelines, default_stages, delete_pipeline, save_pipeline
+from crm.models import Pipeline
+from crm.pipelines import all_pipelines, default_stages, delete_pipeline, lock_pipeline, save_pipeline
 from inbox.navigation import render_page
+from inbox.settings.stale_forms import Boxes, changed_meanwhile
 
 
 @get_or_post
@@ -24,7 +28,8 @@ from inbox.navigation import render_page
 def pipelines_page(request: MemberRequest) -> HttpResponse:
     organization = request.caller.organization
     if request.method == "GET":
-        return render_page(request, "settings/pipelines.html", {"pipelines": all_pipelines(organization)})
+        pipelines = [(pipeline, _boxes(pipeline)) for pipeline in all_pipelines(organization)]
+        return render_page(request, "settings/pipelines.html", {"pipelines": pipelines})
     new = {"name": request.POST.get("name"), "stages": [{"name": name} for name in default_stages()]}
     save_pipeline(organization, None, **validated(PipelineSerializer, new))
     return go_to(request, request.path)
@@ -32,11 +37,18 @@ def pipelines_page(request: MemberRequest) -> HttpResponse:
 
 @require_POST
 @admin_page
+@transaction.atomic
 def change_pipeline(request: MemberRequest, pipeline_id: str) -> HttpResponse:
+    pipeline = lock_pipeline(request.caller.organization, pipeline_id)
     if "delete" in request.POST:
+        _boxes(pipeline).require_unchanged(request.POST)
         delete_pipeline(request.caller.organization, pipeline_id)
     else:
-        changes = validated(PipelineSerializer, _read_pipeline(request.POST))
+        form = _boxes(pipeline).merge(request.POST)
+        changes = validated(PipelineSerializer, _read_pipeline(form))
+        # A removed row still sends its id, so a stage that the form does not name was never on its page.
+        if pipeline.stages.exclude(pk__in=filter(looks_like_id, form.getlist("stageId"))).exists():
+            raise changed_meanwhile("stage")
         save_pipeline(request.caller.organization, pipeline_id, **changes)
     return go_to(request, reverse("settings:pipelines"), _("Saved."))
 
@@ -54,6 +66,12 @@ def block_list_page(request: MemberRequest) -> HttpResponse:
     else:
         block_identifier(organization, Identifier(**validated(NewBlockSerializer, request.POST)))
     return go_to(request, request.path)
+
+
+def _boxes(pipeline: Pipeline) -> Boxes:
+    stages = pipeline.stages.all()
+    rows = {"stageId": [stage.pk for stage in stages], "stage": [stage.name for stage in stages]}
+    return Boxes({"name": pipeline.name, **rows}, rows=tuple(rows))
 
 
 def _read_pipeline(form: QueryDict) -> dict[str, Any]:

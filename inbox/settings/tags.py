@@ -12,6 +12,7 @@ from conversations.models import Tag
 from conversations.thread.tags import get_or_create_tags
 from core.api.validation import validated
 from inbox.navigation import render_page
+from inbox.settings.stale_forms import Boxes
 
 
 class TagForm(serializers.Serializer):
@@ -24,10 +25,13 @@ def tags_page(request: MemberRequest) -> HttpResponse:
     organization, form = request.caller.organization, request.POST
     tags = Tag.objects.filter(organization=organization)
     if request.method == "GET":
-        return render_page(request, "settings/tags.html", {"tags": tags.order_by("name")})
+        listed = [(tag, Boxes({"name": tag.name})) for tag in tags.order_by("name")]
+        return render_page(request, "settings/tags.html", {"tags": listed})
     name = None if "delete" in form else validated(TagForm, form)["name"]
     if name and "id" not in form:
         get_or_create_tags(organization.pk, [name])
     else:
-        replace_tag(access(tags, organization, form.get("id", "")), name)
+        tag = access(tags, organization, form.get("id", ""))
+        Boxes({"name": tag.name}).require_unchanged(form)
+        replace_tag(tag, name)
     return go_to(request, request.path, _("Saved."))

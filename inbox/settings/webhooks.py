@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
@@ -14,6 +15,7 @@ from core.api.pagination import PageQuery
 from core.api.validation import validated
 from core.db.paging import page_newest_first
 from inbox.navigation import render_page
+from inbox.settings.stale_forms import Boxes
 from integrations.api.subscriptions import SubscriptionSerializer
 from integrations.models import Subscription, Topic
 from integrations.webhooks.publishing import resend
@@ -45,16 +47,31 @@ def subscription_page(request: MemberRequest, subscription_id: str) -> HttpRespo
         return render_page(
             request,
             "settings/webhook.html",
-            {"subscription": subscription, "page": page, **_choices(request)},
+            {"subscription": subscription, "boxes": _boxes(subscription), "page": page, **_choices(request)},
         )
-    if "delete" in form:
-        subscription.delete()
-        return go_to(request, reverse("settings:webhooks"))
     if "resend" in form:
         resend(organization, form.get("resend", ""))
         return go_to(request, request.path, _("It is queued again."))
-    save_subscription(organization, subscription.pk, _read(form))
+    with transaction.atomic():
+        subscription = access(Subscription.objects.select_for_update(), organization, subscription_id)
+        if "delete" in form:
+            _boxes(subscription).require_unchanged(form)
+            subscription.delete()
+            return go_to(request, reverse("settings:webhooks"))
+        save_subscription(organization, subscription.pk, _read(_boxes(subscription).merge(form)))
     return go_to(request, request.path, _("Saved."))
+
+
+def _boxes(subscription: Subscription) -> Boxes:
+    return Boxes(
+        {
+            "url": subscription.url,
+            "events": [topic for topic in Topic.values if topic in subscription.events],
+            "agentId": subscription.agent_id,
+            "headerName": next(iter(subscription.header_names), ""),
+            "active": subscription.is_active,
+        }
+    )
 
 
 def _choices(request: MemberRequest) -> dict[str, Any]:

@@ -83,17 +83,3 @@ document.addEventListener("htmx:sendError", () => showProblem(0, ""));
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.successful) noteSuccess(detail.requestConfig.verb.toUpperCase());
 });
-
-// The second click of a double click is ignored. It would add a second agent, or reopen what the first resolved.
-document.addEventListener(
-  "click",
-  (event) => {
-    const button = event.target.closest("button");
-    const posts = button?.matches("[hx-post]") || (button?.type === "submit" && button.form?.matches("[hx-post]"));
-    if (posts && event.detail > 1) {
-      event.preventDefault();
-      event.stopPropagation();
-    }
-  },
-  { capture: true },
-);

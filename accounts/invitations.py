@@ -1,0 +1,91 @@
+"""Links that make someone a member."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_scopes import scopes_disabled
+
+from accounts.callers import Caller, access, holds_role
+from accounts.models import ADMIN_ROLES, Invitation, Membership, Role, User
+from accounts.tokens import hash_secret
+from core.db.locks import lock
+from core.errors import Conflict, Forbidden, NotFound
+
+INVITATION_LIFE = timedelta(days=7)
+
+
+def working_invitations() -> QuerySet[Invitation]:
+    """Their maker must still be able to make them, because the Django admin changes members without ending any."""
+    is_backed = (
+        Q(created_by=None)
+        | holds_role("created_by", [Role.OWNER])
+        | (holds_role("created_by", ADMIN_ROLES) & ~Q(role=Role.OWNER))
+    )
+    return Invitation.objects.filter(is_backed, expires_at__gt=timezone.now())
+
+
+def withdrawable_invitations(caller: Caller) -> QuerySet[Invitation]:
+    """Only an owner may end one that an owner made, or that makes an owner."""
+    invitations = working_invitations().filter(organization=caller.organization)
+    if caller.role == Role.OWNER:
+        return invitations
+    return invitations.exclude(role=Role.OWNER).exclude(holds_role("created_by", [Role.OWNER]))
+
+
+@transaction.atomic
+def invite(caller: Caller, email: str, role: str) -> str:
+    """Returns the link's secret. An earlier link for that address stops working."""
+    caller.require_admin_for(role)
+    lock(caller.organization.pk, "team")
+    address = {"organization": caller.organization, "email": email.lower()}
+    if Membership.objects.filter(organization=caller.organization, user__email=email.lower()).exists():
+        raise Conflict(_("This person is already a member."), field="email")
+    if earlier := working_invitations().filter(**address).first():
+        withdraw(caller, earlier.pk)
+    Invitation.objects.filter(**address).delete()
+    secret = secrets.token_urlsafe(32)
+    Invitation.objects.create(
+        **address,
+        role=role,
+        created_by=caller.user,
+        secret_hash=hash_secret(secret),
+        expires_at=timezone.now() + INVITATION_LIFE,
+    )
+    return secret
+
+
+def withdraw(caller: Caller, invitation_id: str) -> None:
+    caller.require_admin()
+    invitation = access(working_invitations(), caller.organization, invitation_id)
+    if not withdrawable_invitations(caller).filter(pk=invitation.pk).exists():
+        raise Forbidden(_("Only an owner may withdraw or replace an owner's invitation."))
+    invitation.delete()
+
+
+def end_invitations_by(membership: Membership) -> None:
+    """Version 0.1 did not record who made an invitation, so those that this member could have made end too."""
+    theirs = Q(created_by=membership.user_id)
+    if membership.role == Role.OWNER:
+        theirs |= Q(created_by=None)
+    elif membership.role == Role.ADMIN:
+        theirs |= Q(created_by=None) & ~Q(role=Role.OWNER)
+    Invitation.objects.filter(theirs, organization=membership.organization_id).delete()
+
+
+def lock_invitation(secret: str) -> Invitation:
+    with scopes_disabled():  # The secret is what names the tenant.
+        found = working_invitations().select_for_update().filter(secret_hash=hash_secret(secret))
+        if invitation := found.first():
+            return invitation
+    raise NotFound(_("This invitation has been used, or has expired. Ask for a new one."))
+
+
+def accept(invitation: Invitation, user: User) -> None:
+    Membership.objects.get_or_create(
+        organization=invitation.organization, user=user, defaults={"role": invitation.role}
+    )
+    invitation.delete()
