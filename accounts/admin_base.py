@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.utils import quote
 from django.core.paginator import Paginator
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -54,6 +55,11 @@ def as_json(value: Any) -> str:
 
 def link_to(model: type[Model], query: dict[str, str], label: str) -> str:
     url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist", query=query)
+    return format_html('<a href="{}">{}</a>', url, label)
+
+
+def link_to_row(row: Model, label: str) -> str:
+    url = reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[quote(row.pk)])
     return format_html('<a href="{}">{}</a>', url, label)
 
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from accounts.actors import name_actors
 from crm.fields import field_label, fields_of
 from crm.history import Snapshot, gained_identifiers, lost_identifiers
 from crm.identifiers import format_identifier
-from crm.models import LeadHistory, MergeSuggestion, Stage
+from crm.models import Lead, LeadHistory, MergeSuggestion, Stage
 
 Action = LeadHistory.Action
 Reason = MergeSuggestion.Reason
@@ -22,6 +25,8 @@ class HistoryLine:
     sentence: str
     # Empty when a message caused it.
     by: str
+    # The other side of a split, unless it has been erased.
+    other: Lead | None = None
 
     @property
     def can_undo(self) -> bool:
@@ -34,9 +39,20 @@ def tell_history(entries: Sequence[LeadHistory]) -> list[HistoryLine]:
     stages: dict[str, str] = {}
     if any(entry.action == Action.EDITED for entry in entries):
         stages = dict(Stage.objects.filter(organization=entries[0].organization_id).values_list("id", "name"))
-    return [
-        HistoryLine(entry, _describe(entry, stages), names.get(entry.actor["id"], "")) for entry in entries
-    ]
+    others = _other_sides(entries)
+    lines = []
+    for entry in entries:
+        other = others.get(entry.evidence.get("otherLeadId", "")) if is_split(entry) else None
+        sentence = _describe_split(entry, other) if is_split(entry) else _describe(entry, stages)
+        lines.append(HistoryLine(entry, sentence, names.get(entry.actor["id"], ""), other))
+    return lines
+
+
+def is_split(entry: LeadHistory) -> bool:
+    """A split has an entry on each side. On the new contact's, it is that contact's creation."""
+    return entry.action == Action.SPLIT or (
+        entry.action == Action.CREATED and "otherLeadId" in entry.evidence
+    )
 
 
 def label_of(state: Snapshot) -> str:
@@ -98,6 +114,29 @@ def describe_evidence(evidence: dict[str, Any]) -> str:
     if identifiers:
         return _("These came together: %(identifiers)s.") % {"identifiers": identifiers}
     return _("Decided by a person.")
+
+
+def _other_sides(entries: Sequence[LeadHistory]) -> dict[str, Lead]:
+    ids = {entry.evidence.get("otherLeadId") for entry in entries if is_split(entry)}
+    leads = Lead.objects.filter(pk__in=ids).prefetch_related("identifiers").defer("search") if ids else []
+    return {lead.pk: lead for lead in leads}
+
+
+def _describe_split(entry: LeadHistory, other: Lead | None) -> str:
+    own_name, other_name = label_of(entry.after), other.display_name if other else _("an erased contact")
+    is_source = entry.action == Action.SPLIT
+    facts = {
+        "identifiers": _list([each for each in identifiers_told(entry) if not each["claimed"]])
+        or _("an identifier"),
+        "source": own_name if is_source else other_name,
+        "target": other_name if is_source else own_name,
+    }
+    if "since" not in entry.evidence:
+        return _("Split %(identifiers)s off from %(source)s to %(target)s, with all messages") % facts
+    facts["date"] = date_format(timezone.localtime(datetime.fromisoformat(entry.evidence["since"])))
+    return (
+        _("Split %(identifiers)s off from %(source)s to %(target)s, with the messages since %(date)s") % facts
+    )
 
 
 def _describe(entry: LeadHistory, stages: dict[str, str]) -> str:

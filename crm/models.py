@@ -168,7 +168,10 @@ class LeadMerge(TenantModel):
 
     class Meta:
         verbose_name = "merge"
-        indexes = [models.Index(fields=["organization", "created_at", "id"], name="merge_by_age")]
+        indexes = [
+            models.Index(fields=["organization", "created_at", "id"], name="merge_by_age"),
+            models.Index(F("actor__id"), name="merge_by_actor"),
+        ]
 
     def __str__(self) -> str:
         return self.pk
@@ -198,6 +201,7 @@ class LeadHistory(TenantModel):
 
     class Meta:
         verbose_name_plural = "lead history"
+        indexes = [models.Index(F("actor__id"), name="history_by_actor")]
 
     def __str__(self) -> str:
         return self.pk

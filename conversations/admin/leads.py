@@ -10,8 +10,9 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from accounts.admin_base import MOST_LISTED, AuditAdmin, ReadOnly, as_caller, as_json, link_to
+from accounts.admin_base import MOST_LISTED, AuditAdmin, ReadOnly, as_caller, as_json, link_to, link_to_row
 from accounts.models import Organization
+from conversations.admin.actors import by_actor, describe_actor
 from conversations.contacts import merging
 from conversations.models import Conversation, Erasure
 from core.db.lookups import among
@@ -21,6 +22,9 @@ from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge, MergeSug
 from crm.search import lead_query
 
 _LEAD_SEARCH = gettext_lazy("An id, or a contact's name, phone, email or attribute.")
+_LEAD_OR_ACTOR_SEARCH = gettext_lazy(
+    "An id, a contact's name, phone, email or attribute, or the name of who did it."
+)
 
 
 def found_leads(text: str, organizations: list[Organization]) -> QuerySet[Lead, Any]:
@@ -33,17 +37,25 @@ class IdentifierInline(ReadOnly, admin.TabularInline):
     fields = readonly_fields = ("type", "value", "address", "claimed", "created_at")
 
 
-class HistoryInline(ReadOnly, admin.TabularInline):
+class HistoryColumns:
+    def summary(self, entry: LeadHistory) -> str:
+        [line] = tell_history([entry])
+        if line.other is None:
+            return line.sentence
+        return format_html("{} ({})", line.sentence, link_to_row(line.other, _("Open the other contact")))
+
+    def done_by(self, entry: LeadHistory) -> str:
+        return describe_actor(entry.actor, listed_in=LeadHistory)
+
+
+class HistoryInline(HistoryColumns, ReadOnly, admin.TabularInline):
     model = LeadHistory
-    fields = readonly_fields = ("created_at", "action", "summary", "actor", "merge")
+    fields = readonly_fields = ("created_at", "action", "summary", "done_by", "merge")
     ordering = ["-id"]
     show_change_link = True
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[LeadHistory]:
         return super().get_queryset(request).select_related("merge")
-
-    def summary(self, entry: LeadHistory) -> str:
-        return tell_history([entry])[0].sentence
 
 
 @admin.register(Lead)
@@ -98,18 +110,18 @@ class LeadAdmin(AuditAdmin):
 
 
 @admin.register(LeadHistory)
-class HistoryAdmin(AuditAdmin):
-    list_display = ["id", "created_at", "lead", "action", "actor"]
-    list_select_related = ["lead"]
+class HistoryAdmin(HistoryColumns, AuditAdmin):
+    list_display = ["id", "created_at", "lead", "action", "summary", "done_by"]
+    list_select_related = ["lead", "merge"]
     list_filter = ["action", "organization"]
     id_fields = ("id", "lead", "merge")
-    search_help_text = _LEAD_SEARCH
-    fields = readonly_fields = ("created_at", "lead", "action", "actor", "merge", "record")
+    search_help_text = _LEAD_OR_ACTOR_SEARCH
+    fields = readonly_fields = ("created_at", "lead", "action", "summary", "done_by", "merge", "record")
 
     def search_words(
         self, rows: QuerySet[Any], text: str, organizations: list[Organization]
     ) -> QuerySet[Any]:
-        return rows.filter(among("lead", found_leads(text, organizations)))
+        return rows.filter(among("lead", found_leads(text, organizations)) | by_actor(text))
 
     def record(self, entry: LeadHistory) -> str:
         return as_json({"evidence": entry.evidence, "before": entry.before, "after": entry.after})
@@ -117,24 +129,41 @@ class HistoryAdmin(AuditAdmin):
 
 @admin.register(LeadMerge)
 class MergeAdmin(AuditAdmin):
-    list_display = ["id", "created_at", "merged_away", "into", "grounds", "undone_at"]
+    list_display = ["id", "created_at", "merged_away", "into", "grounds", "done_by", "undone_at"]
+    list_select_related = ["winner", "loser"]
     list_filter = [("undone_at", admin.EmptyFieldListFilter), "organization"]
     id_fields = ("id", "winner", "loser")
-    search_help_text = _LEAD_SEARCH
-    fields = readonly_fields = ("created_at", "winner", "loser", "actor", "grounds", "undone_at", "record")
+    search_help_text = _LEAD_OR_ACTOR_SEARCH
+    fields = readonly_fields = (
+        "created_at",
+        "winner",
+        "loser",
+        "done_by",
+        "grounds",
+        "undone_at",
+        "undone_by",
+        "record",
+    )
     actions = ["undo"]
 
     def search_words(
         self, rows: QuerySet[Any], text: str, organizations: list[Organization]
     ) -> QuerySet[Any]:
         leads = found_leads(text, organizations)
-        return rows.filter(among("winner", leads) | among("loser", leads))
+        return rows.filter(among("winner", leads) | among("loser", leads) | by_actor(text))
 
     def merged_away(self, merge: LeadMerge) -> str:
-        return label_of(merge.loser_before)
+        return link_to_row(merge.loser, label_of(merge.loser_before))
 
     def into(self, merge: LeadMerge) -> str:
-        return label_of(merge.winner_before)
+        return link_to_row(merge.winner, label_of(merge.winner_before))
+
+    def done_by(self, merge: LeadMerge) -> str:
+        return describe_actor(merge.actor, listed_in=LeadMerge)
+
+    def undone_by(self, merge: LeadMerge) -> str:
+        undoing = LeadHistory.objects.filter(merge=merge, action=LeadHistory.Action.UNMERGED).first()
+        return describe_actor(undoing.actor, listed_in=LeadHistory) if undoing else "-"
 
     def grounds(self, merge: LeadMerge) -> str:
         return describe_evidence(merge.evidence)
@@ -171,7 +200,18 @@ class SuggestionAdmin(AuditAdmin):
 
 @admin.register(Erasure)
 class ErasureAdmin(AuditAdmin):
-    list_display = ["id", "created_at", "subject_id", "item_count", "actor", "organization"]
+    list_display = ["id", "created_at", "subject_id", "item_count", "done_by", "organization"]
     list_filter = ["organization"]
     id_fields = ("id", "subject_id")
-    search_help_text = gettext_lazy("Its id, or the id that the lead or message had.")
+    search_help_text = gettext_lazy(
+        "Its id, the id that the lead or message had, or the name of who erased it."
+    )
+    fields = readonly_fields = ("created_at", "organization", "subject_id", "item_count", "done_by")
+
+    def search_words(
+        self, rows: QuerySet[Any], text: str, organizations: list[Organization]
+    ) -> QuerySet[Any]:
+        return rows.filter(by_actor(text))
+
+    def done_by(self, erasure: Erasure) -> str:
+        return describe_actor(erasure.actor, listed_in=Erasure)

@@ -14,7 +14,7 @@ from accounts.callers import Caller
 from conversations.access import items_in, visible_conversations
 from conversations.selectors.serializers import MessageSerializer
 from crm.history import family_history
-from crm.history_text import tell_history
+from crm.history_text import is_split, tell_history
 from crm.models import Lead
 from crm.serializers import LeadSerializer
 from timeline.models import THREAD_ORDER, Attachment, Item
@@ -50,7 +50,9 @@ def _history(lead: Lead) -> Iterable[dict[str, Any]]:
     for told in tell_history(list(family_history(lead).order_by("id"))):
         entry = told.entry
         # An undone merge or a split concerns somebody else too.
-        is_shared = entry.action in ("unmerged", "split") or (entry.action == "merged" and not told.can_undo)
+        is_shared = (
+            is_split(entry) or entry.action == "unmerged" or (entry.action == "merged" and not told.can_undo)
+        )
         yield {"at": entry.created_at, "action": entry.action, "what": None if is_shared else told.sentence}
 
 

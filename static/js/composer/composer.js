@@ -19,6 +19,7 @@ function composerOf(thread) {
 }
 
 const storedDraft = (thread) => JSON.parse(sessionStorage.getItem(draftKey(thread)) ?? "{}");
+export const dropDraft = (thread) => sessionStorage.removeItem(draftKey(thread));
 
 export class Composer {
   // The parts of the draft that are in no text box. Its key tells the server that a second try is the same message.

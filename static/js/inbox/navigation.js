@@ -1,9 +1,9 @@
 // Opens and closes threads, and keeps the page's URL, the list and the open thread in step.
-import { Composer } from "../composer/composer.js";
+import { Composer, dropDraft } from "../composer/composer.js";
 import * as list from "./list.js";
 import { showTitle } from "../page/live_updates.js";
 import { Presence } from "../thread/presence.js";
-import { request } from "../shared/requests.js";
+import { complain, request } from "../shared/requests.js";
 import { Thread } from "../thread/thread.js";
 import { keepTypingUntil } from "./early_typing.js";
 import * as unsent from "../composer/unsent.js";
@@ -25,12 +25,21 @@ function queryAt(hit) {
 function adoptPane() {
   const element = pane.querySelector(".thread");
   thread?.close();
-  thread = element ? new Thread(element, showThreadInAddress) : null;
+  thread = element ? new Thread(element, { onRedrawn: showThreadInAddress, onGone: removeThread }) : null;
   if (thread) {
     new Composer(element.querySelector(".composer"), thread);
     new Presence(element, thread);
   }
   showThreadInAddress();
+}
+
+/** Its contact was erased. Nothing of it stays on the screen or in the tab's storage. */
+async function removeThread(gone) {
+  // Another thread may be loading already, and must not be closed.
+  if (!pane.inert) await close({ push: false });
+  dropDraft(gone);
+  for (const entry of unsent.of(gone.id)) unsent.drop(entry);
+  complain(pane.dataset.gone);
 }
 
 /** Also called after each redraw, because a merge can move the open thread to another id. */

@@ -37,8 +37,11 @@ function noteSuccess(method) {
   document.body.dispatchEvent(new Event("online"));
 }
 
-/** Resolves to the answer's text, or to null once the reader has been told what went wrong. */
-export async function request(url, body) {
+/**
+ * Resolves to the answer's text, or to null once the reader has been told what went wrong.
+ * `onMissing` is called instead of telling, if the server says that there is no such thing.
+ */
+export async function request(url, body, { onMissing } = {}) {
   const method = body ? "POST" : "GET";
   try {
     const response = await fetch(url, { method, body, headers: headers() });
@@ -47,7 +50,10 @@ export async function request(url, body) {
       noteSuccess(method);
       return text;
     }
-    showProblem(response.status, text);
+    // A proxy's own 404 is not JSON, and says nothing about what the server has.
+    const isMissing = response.status === 404 && response.headers.get("Content-Type")?.includes("json");
+    if (isMissing && onMissing) onMissing();
+    else showProblem(response.status, text);
   } catch {
     showProblem(0, "");
   }

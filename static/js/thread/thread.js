@@ -34,8 +34,9 @@ export class Thread {
   // Resolves to whether the server accepted all the messages that are being sent.
   sending = Promise.resolve(true);
 
-  constructor(element, onRedrawn) {
+  constructor(element, { onRedrawn, onGone }) {
     this.onRedrawn = onRedrawn;
+    this.onGone = onGone;
     this.scroller = element.querySelector(".thread-scroller");
     this.items = element.querySelector(".items");
     this.toNewest = element.querySelector(".to-newest");
@@ -148,12 +149,19 @@ export class Thread {
 
   async #fetch(path) {
     if (!path || this.#closed) return;
-    const html = await request(`${this.url}/${path}`);
+    const html = await request(`${this.url}/${path}`, undefined, { onMissing: () => this.#noteGone(path) });
     if (html === null || this.#closed) return;
     if (html) this.#apply(parseHtml(html));
     this.#drawPostponed();
     this.onRedrawn();
     this.#followScroll();
+  }
+
+  /** A page of items can also be missing because the item that it starts from has moved, so the thread itself is asked. */
+  #noteGone(path) {
+    if (this.#closed) return;
+    if (path.startsWith("changes")) this.onGone(this);
+    else this.refresh();
   }
 
   #apply(update) {

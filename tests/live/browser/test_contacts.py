@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.business import FIXTURES
+from tests.support.business import FIXTURES, ok
 
 pytestmark = pytest.mark.xdist_group("live")
 MAIL = "ana@mail.example"
@@ -34,6 +34,18 @@ def test_review_merge_undo_and_erase(page, shop):
     page.get_by_label("I understand").check()
     page.get_by_role("button", name="Erase for good").click()
     expect(page.locator("tbody tr")).to_have_text([re.compile("Ana Lima")])
+
+
+def test_erased_thread_leaves_a_colleagues_tab(page, shop, whatsapp):
+    shop.ingest("Still here", by=MAIL, name="Bia")
+    ana = shop.ingest("Her marzipan", name="Zuleica", channelId=whatsapp.id)
+    page.goto(f"/inbox/{ana.thread}")
+    page.locator(".composer textarea").fill("About your marzipan")
+    ok(shop.api.delete(f"/api/leads/{ana.lead}"), 204)
+    expect(page.locator("#problem")).to_have_text("The conversation that you had open no longer exists.")
+    expect(page.locator("a.row")).to_have_text([re.compile("Bia")])
+    left = page.content() + page.url + page.evaluate("JSON.stringify(sessionStorage)")
+    assert not re.search(f"marzipan|Zuleica|{ana.thread}", left)
 
 
 def test_import_then_bind_an_unmatched_message(page, shop):
