@@ -10,7 +10,8 @@ from channels_app import journal
 from channels_app.adapters.registry import ADAPTERS, polled_channels
 from channels_app.models import Channel, Delivery
 from conversations.actions import tags, upkeep
-from conversations.contacts import csv_import_jobs
+from conversations.contacts.imports import jobs as import_jobs
+from conversations.contacts.imports import previews
 from conversations.inbound import deliveries, media, polling, updates
 from conversations.outbound import outbox
 from conversations.thread.locks import Erased
@@ -63,13 +64,19 @@ def drop_old_deliveries(timestamp: int) -> None:
 @app.task(name="import_leads", retry=KeepTrying())
 def import_leads(organization_id: str, import_id: str) -> None:
     with working_for(organization_id):
-        csv_import_jobs.continue_import(import_id)
+        import_jobs.continue_import(import_id)
+
+
+@app.task(name="forecast_import", retry=KeepTrying())
+def forecast_import(organization_id: str, import_id: str, revision: int) -> None:
+    with working_for(organization_id):
+        previews.make_forecast(import_id, revision)
 
 
 @app.periodic(cron="47 * * * *")
 @app.task(name="drop_abandoned_imports")
 def drop_abandoned_imports(timestamp: int) -> None:
-    csv_import_jobs.drop_abandoned_imports()
+    previews.drop_abandoned_imports()
 
 
 @app.periodic(cron="* * * * * */5")

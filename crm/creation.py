@@ -22,13 +22,17 @@ def create_lead(
     pipeline_id: str | None = None,
 ) -> LeadHistory:
     """`rows` come from `new_rows`."""
+    lead = new_lead(organization, fields, fields.get("stageId") or first_stage(organization, pipeline_id).pk)
+    [entry] = history.insert_leads([(lead, give_rows(lead, rows), cause)])
+    return entry
+
+
+def new_lead(organization: Organization, fields: Fields, usual_stage_id: str) -> Lead:
+    """Unsaved."""
     lead = Lead(organization=organization)
-    set_fields(
-        lead, {**fields, "stageId": fields.get("stageId") or first_stage(organization, pipeline_id).pk}
-    )
+    set_fields(lead, {**fields, "stageId": fields.get("stageId") or usual_stage_id})
     check_attribute_count(lead)
-    after = history.insert_lead(lead, give_rows(lead, rows))
-    return history.record(lead, LeadHistory.Action.CREATED, cause, before=None, after=after)
+    return lead
 
 
 def add_identifiers(lead: Lead, identifiers: Sequence[Identifier], sender: Sender = _NOBODY) -> None:

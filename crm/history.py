@@ -1,11 +1,13 @@
 """The audit trail of a lead."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import F, QuerySet
 
 from accounts.callers import Actor
+from core.db.rows import insert_rows
 from crm.identifiers import identifier_key
 from crm.leads import family_of
 from crm.models import ContactIdentifier, Lead, LeadHistory, LeadMerge
@@ -37,11 +39,17 @@ def save_lead(lead: Lead) -> Snapshot:
     return _snapshot(lead, identifiers)
 
 
-def insert_lead(lead: Lead, identifiers: list[ContactIdentifier]) -> Snapshot:
-    lead.search = lead_vector(lead, identifiers)
-    lead.save()
-    ContactIdentifier.objects.bulk_create(identifiers)
-    return _snapshot(lead, sorted(identifiers, key=lambda row: row.pk))
+def insert_leads(new: Sequence[tuple[Lead, list[ContactIdentifier], Cause]]) -> list[LeadHistory]:
+    """Stores each lead with its identifiers and its first entry."""
+    entries = []
+    for lead, identifiers, cause in new:
+        lead.search = lead_vector(lead, identifiers)
+        after = _snapshot(lead, sorted(identifiers, key=lambda row: row.pk))
+        entries.append(_new_entry(lead, LeadHistory.Action.CREATED, cause, None, after, None))
+    insert_rows([lead for lead, _identifiers, _cause in new])
+    insert_rows([row for _lead, identifiers, _cause in new for row in identifiers])
+    insert_rows(entries)
+    return entries
 
 
 def record(
@@ -53,7 +61,20 @@ def record(
     after: Snapshot,
     merge: LeadMerge | None = None,
 ) -> LeadHistory:
-    return LeadHistory.objects.create(
+    entry = _new_entry(lead, action, cause, before, after, merge)
+    entry.save(force_insert=True)
+    return entry
+
+
+def _new_entry(
+    lead: Lead,
+    action: LeadHistory.Action,
+    cause: Cause,
+    before: Snapshot | None,
+    after: Snapshot,
+    merge: LeadMerge | None,
+) -> LeadHistory:
+    return LeadHistory(
         organization_id=lead.organization_id,
         lead=lead,
         action=action,

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from core import limits
 from core.errors import Invalid
-from crm.phones import format_phone, is_dialable, normalise_phone, phone_key, phone_spellings
+from crm.phones import format_phone, normalise_phone, phone_key, phone_spellings, read_typed_phone
 
 
 class IdentifierType(models.TextChoices):
@@ -40,7 +40,8 @@ _EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 _TYPED_EMAIL = re.compile(r'[^\s@<>(),;:"]+@[\w-]+(\.[\w-]+)+')
 _JID = re.compile(r"(?P<user>[^@:]*)(:\d+)?@(?P<server>s\.whatsapp\.net|c\.us|hosted|lid|hosted\.lid)")
 _CHANNEL_SUFFIX = re.compile(r"@chan_\w{1,40}\Z")
-_PHONE_SCHEME = re.compile(r"^(whatsapp|tel|sms):", re.IGNORECASE)
+# Meta's lead forms write "p:".
+_PHONE_SCHEME = re.compile(r"^(whatsapp|tel|sms|p):", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -131,19 +132,29 @@ def normalise_all(identifiers: Iterable[Identifier], region: str) -> list[Identi
 
 def read_typed(identifier: Identifier, region: str) -> Identifier:
     """Stricter than `normalise`: a person can mend a typo, where a provider's sender must be taken as it is."""
-    normal = normalise(identifier, region)
     if identifier.type == IdentifierType.PHONE:
-        if normal is None or not is_dialable(normal.value):
-            problem = gettext(
-                "This is not a full phone number. Give its area code, and + and the country's if foreign."
-            )
-            raise Invalid(problem, field="value")
-    elif identifier.type == IdentifierType.EMAIL:
+        phone = _read_typed_phone(identifier.value, region)
+        return Identifier(IdentifierType.PHONE.value, phone, identifier.claimed, phone)
+    normal = normalise(identifier, region)
+    if identifier.type == IdentifierType.EMAIL:
         if normal is None or not _TYPED_EMAIL.fullmatch(normal.value):
             raise Invalid(gettext("This is not an email address."), field="value")
     elif normal is None:
         raise Invalid(gettext("This value names nobody."), field="value")
     return replace(normal, address=normal.value)
+
+
+def _read_typed_phone(written: str, region: str) -> str:
+    if "@" in written:
+        jid = from_jid(written.strip())
+        written = jid.value if jid and jid.type == IdentifierType.PHONE else ""
+    phone = read_typed_phone(written, region) if len(written) <= limits.IDENTIFIER_CHARACTERS else None
+    if phone is None or _ZEROS_AFTER_COUNTRY_CODE.fullmatch(phone):
+        problem = gettext(
+            "This is not a full phone number. Give its area code, and + and the country's if foreign."
+        )
+        raise Invalid(problem, field="value")
+    return phone
 
 
 def guess_type(text: str) -> str:

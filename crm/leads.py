@@ -42,9 +42,13 @@ def lock_usable(organization_id: str, identifiers: Sequence[Identifier]) -> list
     if not identifiers:
         return []
     lock_identifiers(organization_id, identifiers)
-    rows = _FIND_IGNORED.run(organization_id, keys=[identifier.key for identifier in identifiers])
-    ignored = {key for (key,) in rows}
+    ignored = ignored_keys(organization_id, identifiers)
     return [identifier for identifier in identifiers if identifier.key not in ignored]
+
+
+def ignored_keys(organization_id: str, identifiers: Sequence[Identifier]) -> set[str]:
+    rows = _FIND_IGNORED.run(organization_id, keys=[identifier.key for identifier in identifiers])
+    return {key for (key,) in rows}
 
 
 def lock_with_identifiers(*leads: Lead, also: Sequence[Identifier] = ()) -> list[Lead]:

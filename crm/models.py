@@ -8,7 +8,7 @@ from accounts.models import TenantModel
 from core import limits
 from core.ids import IdField
 from crm.identifiers import Identifier, IdentifierType, format_identifier
-from crm.sheets.models import LeadImport, RefusedRow  # noqa: F401
+from crm.sheets.models import LeadImport, RowReport  # noqa: F401
 
 # An address that this many leads have given joins nobody.
 PEOPLE_TO_SHARE = 3

@@ -16,7 +16,7 @@ from conversations.inbound.incoming import Incoming
 from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one, ingest_plain
 from core import limits
 from core.api.exceptions import ErrorDetailSerializer, as_refusal
-from core.api.fields import Choice, Flag, Id, MessageText, Text, Time
+from core.api.fields import Batch, Choice, Flag, Id, MessageText, Text, Time
 from core.api.validation import validated
 from core.db.sharing import SharedWork
 from core.errors import Refusal
@@ -70,13 +70,8 @@ class IngestSerializer(DestinationSerializer):
 
 
 @extend_schema_field(GivenMessageSerializer(many=True))
-class _UncheckedMessages(serializers.ListField):
-    """Each message is checked later by itself, so that a bad one does not fail the others."""
-
-    def to_internal_value(self, data: Any) -> list[Any]:
-        if isinstance(data, list) and len(data) > limits.BATCH_MESSAGES:
-            self.fail("max_length", max_length=limits.BATCH_MESSAGES)
-        return super().to_internal_value(data)
+class _UncheckedMessages(Batch):
+    pass
 
 
 class IngestBatchSerializer(DestinationSerializer):

@@ -11,8 +11,8 @@ from channels_app.models import Channel
 from channels_app.scrubbing import Subjects
 from conversations import signals
 from conversations.access import access_conversation, access_message
-from conversations.contacts.csv_import_jobs import drop_previews
 from conversations.contacts.erased_deliveries import erase_from_deliveries
+from conversations.contacts.imports.previews import drop_previews
 from conversations.contacts.tombstones import remember_identifiers, remember_messages
 from conversations.models import Conversation, Erasure
 from conversations.thread.edit import ConversationEdit, edit_item, edit_locked

@@ -98,3 +98,12 @@ class TextOrNull(serializers.CharField):
 
     def to_representation(self, value: str) -> Any:
         return value or None
+
+
+class Batch(serializers.ListField):
+    """Each entry is checked later by itself, so that a bad one does not fail the others."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list) and len(data) > limits.BATCH_MESSAGES:
+            self.fail("max_length", max_length=limits.BATCH_MESSAGES)
+        return super().to_internal_value(data)

@@ -57,8 +57,13 @@ def lock_values(organization: Organization, values: Collection[UniqueValue]) -> 
 
 def leads_with(organization: Organization, values: Mapping[UniqueValue, str]) -> set[str]:
     """The ids of the leads that have any of these values, but for a value that so many have that it must be a filler."""
+    holders = holders_of(organization, values).values()
+    return {lead_id for ids in holders if len(ids) < PEOPLE_TO_SHARE for lead_id in ids}
+
+
+def holders_of(organization: Organization, values: Mapping[UniqueValue, str]) -> dict[UniqueValue, list[str]]:
     if not values:
-        return set()
+        return {}
     query = " | ".join(
         f"({fulltext.query(organization.pk, detail_terms(written), last_is_prefix=False)})"
         for written in values.values()
@@ -68,7 +73,7 @@ def leads_with(organization: Organization, values: Mapping[UniqueValue, str]) ->
     for lead_id, attributes in candidates.values_list("id", "attributes"):
         for value in unique_values(organization, attributes).keys() & values.keys():
             holders[value].append(lead_id)
-    return {lead_id for ids in holders.values() if len(ids) < PEOPLE_TO_SHARE for lead_id in ids}
+    return holders
 
 
 def _bare(text: str) -> str:

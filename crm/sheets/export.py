@@ -25,6 +25,7 @@ _HEADER = [
     "other_identifiers",
     "unconfirmed_identifiers",
     "created_at",
+    "shared_identifiers",
 ]
 _OWN_COLUMN = (IdentifierType.EMAIL, IdentifierType.PHONE, IdentifierType.EXTERNAL)
 _BATCH = 1000
@@ -65,7 +66,8 @@ def _row(lead: Lead, attributes: list[str]) -> list[object]:
         lead.stage.pipeline.name,
         lead.stage.name,
         " ::: ".join(row.key for row in confirmed if row.type not in _OWN_COLUMN),
-        " ::: ".join(row.key for row in lead.ranked_identifiers if row.claimed),
+        " ::: ".join(row.key for row in lead.ranked_identifiers if row.claimed and not row.is_copy),
         format_time(lead.created_at),
+        " ::: ".join(row.value for row in lead.ranked_identifiers if row.is_copy),
         *(as_typed(lead.attributes.get(name, "")) for name in attributes),
     ]

@@ -1,8 +1,8 @@
 """One row of a contacts file as identifiers and fields."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from email.utils import parseaddr
 
 from django.utils.translation import gettext as _
@@ -12,32 +12,51 @@ from core import limits
 from core.db.fulltext import fold
 from core.errors import Invalid
 from crm.fields import Fields, attribute_fields, tidy_name
-from crm.identifiers import Identifier, IdentifierType, is_placeholder, normalise_all, read_typed
+from crm.identifiers import Identifier, IdentifierType, guess_type, is_placeholder, read_typed
 from crm.models import Stage
+from crm.phones import complete_phone, is_guessed_foreign
 from crm.sheets.columns import IDENTIFYING, Column, Role
 from crm.sheets.reading import RawRow
+from crm.sheets.records import Record
 
 _TYPES = dict(
     zip(IDENTIFYING, (IdentifierType.EXTERNAL, IdentifierType.PHONE, IdentifierType.EMAIL), strict=True)
 )
 _SCIENTIFIC = re.compile(r"\+?\d([.,]\d+)?E\+?\d{1,2}", re.IGNORECASE)
 # A number that a spreadsheet took for an amount, or that was wrapped so that it would not.
-_DRESSED_NUMBER = re.compile(r"""="(.*)"|'(.+)|(\d{8,})[.,]0+|(\d{1,3}(?:,\d{3}){3,})""")
+_DRESSED_NUMBER = re.compile(r"""="(.*)"|'(.+)|(\d{8,})[.,]0{1,2}|(\d{1,3}(?:,\d{3}){3,})""")
 # Google Contacts joins values with " ::: ".
 _BETWEEN_VALUES = re.compile(r":::|[;,/|\n]| (?:ou|or|e|and) ")
-_BETWEEN_EMAILS = re.compile(r":::|[;,|\n]| (?:/|ou|or) ")
+_BETWEEN_EMAILS = re.compile(r":::|[;,|\n]| (?:/|-|ou|or|e|and) ")
 _NAME_PARTS = (Role.FIRST_NAME, Role.MIDDLE_NAME, Role.LAST_NAME)
+# Outlook writes this where it has no date.
+_NO_DATE = "0/0/00"
 
 
-@dataclass(frozen=True)
-class Contact:
-    identifiers: list[Identifier]
-    fields: Fields
+@dataclass
+class _Addresses:
+    """What the identifying cells of one row have given so far."""
+
+    own: dict[str, Identifier] = field(default_factory=dict)
+    shared: dict[str, Identifier] = field(default_factory=dict)
+    # The cells with a value that could not be read, by their headers, and why not.
+    unread: dict[str, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    guesses: list[str] = field(default_factory=list)
 
 
 class RowReader:
-    def __init__(self, organization: Organization, columns: list[Column]) -> None:
+    def __init__(self, organization: Organization, columns: Sequence[Column]) -> None:
         self.region, self.columns = organization.region, columns
+        self.address_places = [
+            place for role in (*IDENTIFYING, Role.SHARED) for place in _places_of(columns, role)
+        ]
+        self.code_places = {
+            place: [
+                _nearest(_places_of(columns, role), place) for role in (Role.COUNTRY_CODE, Role.AREA_CODE)
+            ]
+            for place in _places_of(columns, Role.PHONE)
+        }
         stages = Stage.objects.filter(organization=organization).select_related("pipeline")
         self.stage_ids: dict[tuple[str, str], str] = {}
         for stage in stages.order_by("-pipeline__is_default", "pipeline_id", "order"):
@@ -45,8 +64,13 @@ class RowReader:
             for spelling in ((pipeline, name), ("", name), (pipeline, "")):
                 self.stage_ids.setdefault(spelling, stage.pk)
 
-    def read(self, row: RawRow) -> Contact:
-        """Raises `Invalid` with the cause, which never repeats a cell's value."""
+    def read(self, row: RawRow) -> Record:
+        try:
+            return self._read(row)
+        except Invalid as refusal:
+            return Record(row.line, refusal=refusal)
+
+    def _read(self, row: RawRow) -> Record:
         if row.problem:
             raise Invalid(row.problem)
         if any(row.cells[len(self.columns) :]):
@@ -54,25 +78,49 @@ class RowReader:
         cells = [(column, cell) for column, cell in zip(self.columns, row.cells, strict=False) if cell]
         for column, cell in cells:
             _check_cell(column, cell)
-        found = [each for role in IDENTIFYING for each in self._identifiers(cells, role)]
-        identifiers = normalise_all(found, self.region)
+        found = self._addresses(dict(enumerate(row.cells)))
+        shared = [each for key, each in found.shared.items() if key not in found.own]
+        # With nothing of their own, a person is found by a shared address and their name.
+        identifiers, shared = (list(found.own.values()), shared) if found.own else (shared, [])
         if not identifiers:
-            raise Invalid(_("The row has no phone, email or customer id."))
-        if len(identifiers) > limits.IDENTIFIERS_PER_MESSAGE:
-            raise Invalid(
-                _("A row may have at most %(n)d identifiers.") % {"n": limits.IDENTIFIERS_PER_MESSAGE}
-            )
-        if sum(each.type == IdentifierType.EXTERNAL for each in identifiers) > 1:
-            raise Invalid(_("A contact has only one customer id."))
-        return Contact(identifiers, self._fields(cells))
+            raise Invalid(" ".join(found.problems) or _("The row has no phone, email or customer id."))
+        check_identifiers(identifiers + shared)
+        fields = self._fields(cells) | attribute_fields(found.unread)
+        warnings = found.problems + found.guesses
+        return Record(row.line, identifiers, fields, shared, warnings, is_incomplete=bool(found.unread))
 
-    def _identifiers(self, cells: list[tuple[Column, str]], role: Role) -> Iterator[Identifier]:
-        for column, cell in cells:
-            try:
-                for value in _values(cell, role) if column.role == role else []:
-                    yield read_typed(Identifier(_TYPES[role], value), self.region)
-            except Invalid as refusal:
-                raise Invalid(f"{column.header}: {refusal.message}") from None
+    def _addresses(self, cells: dict[int, str]) -> _Addresses:
+        found = _Addresses()
+        for place in filter(cells.get, self.address_places):
+            column = self.columns[place]
+            codes = [_code_in(cells.get(each, "")) for each in self.code_places.get(place, [])]
+            for value in _values(cells[place], column.role):
+                try:
+                    identifier = self._identifier(value, column.role, codes)
+                except Invalid as refusal:
+                    if column.header not in found.unread:
+                        found.problems.append(f"{column.header}: {refusal.message}")
+                    found.unread[column.header] = cells[place]
+                    continue
+                (found.shared if column.role == Role.SHARED else found.own).setdefault(
+                    identifier.key, identifier
+                )
+                is_phone = column.role == Role.PHONE
+                if is_phone and not codes[0] and is_guessed_foreign(value, identifier.value, self.region):
+                    guess = _("%(column)s: this number has no +, and was read as another country's.")
+                    found.guesses.append(guess % {"column": column.header})
+        return found
+
+    def _identifier(self, value: str, role: Role, codes: list[str]) -> Identifier:
+        if _SCIENTIFIC.fullmatch(value) and (role == Role.PHONE or "+" in value):
+            raise Invalid(
+                _(
+                    "A spreadsheet made this number scientific notation, which loses digits. Format the column as text."
+                )
+            )
+        if any(codes):
+            value = complete_phone(value, codes[0], codes[1], self.region) or value
+        return read_typed(Identifier(_TYPES.get(role) or guess_type(value), value), self.region)
 
     def _fields(self, cells: list[tuple[Column, str]]) -> Fields:
         own = {column.role: cell for column, cell in reversed(cells)}
@@ -83,10 +131,38 @@ class RowReader:
         stage_id = self.stage_ids.get((fold(own.get(Role.PIPELINE, "")), fold(own.get(Role.STAGE, ""))))
         # A stage that is not one of ours is still worth keeping.
         kept = (Role.ATTRIBUTE,) if stage_id else (Role.ATTRIBUTE, Role.PIPELINE, Role.STAGE)
-        attributes = {column.header: cell for column, cell in cells if column.role in kept}
+        attributes = {
+            column.header: cell for column, cell in cells if column.role in kept and cell != _NO_DATE
+        }
         contact_phone = own.get(Role.CONTACT_PHONE, "")[: limits.NAME_CHARACTERS]
         fields = {"name": tidy_name(name), "contactPhone": contact_phone, "stageId": stage_id}
         return {name: value for name, value in fields.items() if value} | attribute_fields(attributes)
+
+
+def check_identifiers(identifiers: Sequence[Identifier]) -> None:
+    if len(identifiers) > limits.IDENTIFIERS_PER_MESSAGE:
+        raise Invalid(_("A row may have at most %(n)d identifiers.") % {"n": limits.IDENTIFIERS_PER_MESSAGE})
+    customer_ids = [each for each in identifiers if each.type == IdentifierType.EXTERNAL]
+    if len(customer_ids) > 1:
+        raise Invalid(_("A contact has only one customer id."), field="identifiers")
+    if any(each.claimed for each in customer_ids):
+        raise Invalid(_("A customer id cannot be merely claimed."), field="identifiers")
+
+
+def _places_of(columns: Sequence[Column], role: Role) -> list[int]:
+    return [place for place, column in enumerate(columns) if column.role == role]
+
+
+def _nearest(places: list[int], phone_place: int) -> int:
+    """A code stands to the left of its phone, or else to the right. -1 if there is none."""
+    before = [place for place in places if place < phone_place]
+    return before[-1] if before else next(iter(places), -1)
+
+
+def _code_in(cell: str) -> str:
+    """As in "11", "(011)", "0xx11" or "11.0"."""
+    found = re.search(r"[1-9]\d*", cell)
+    return found[0] if found else ""
 
 
 def _check_cell(column: Column, cell: str) -> None:
@@ -104,19 +180,20 @@ def _values(cell: str, role: Role) -> list[str]:
     if dressed := _DRESSED_NUMBER.fullmatch(cell):
         cell = next(filter(None, dressed.groups()), "")
         cell = cell.replace(",", "") if dressed[4] else cell
-    if _SCIENTIFIC.fullmatch(cell) and (role == Role.PHONE or "+" in cell):
-        raise Invalid(
-            _(
-                "A spreadsheet turned this number into scientific notation, which loses digits. Format the column as text."
-            )
-        )
     if is_placeholder(cell):
         return []
-    if role == Role.EXTERNAL:
+    if role == Role.EXTERNAL or _SCIENTIFIC.fullmatch(cell):
         return [cell]
-    values = [
-        value.strip() for value in (_BETWEEN_EMAILS if role == Role.EMAIL else _BETWEEN_VALUES).split(cell)
-    ]
-    if role == Role.EMAIL:
-        values = [parseaddr(value)[1] if "<" in value else value.removeprefix("mailto:") for value in values]
+    between = _BETWEEN_VALUES if role == Role.PHONE else _BETWEEN_EMAILS
+    values = [value.strip() for value in between.split(cell)]
+    if role != Role.PHONE:
+        values = [each for value in values for each in _emails_in(value)]
     return [value for value in values if not is_placeholder(value)]
+
+
+def _emails_in(value: str) -> list[str]:
+    if "<" in value:
+        return [parseaddr(value)[1]]
+    # One address with a space in it is a typo, which must not be cut into another valid address.
+    parts = value.split() if all("@" in each for each in value.split()) else [value]
+    return [each.removeprefix("mailto:") for each in parts]

@@ -133,6 +133,7 @@ CASES = [
     admins("POST /api/messages/{failed}/redact"),
     Case("GET /api/leads"),
     Case("POST /api/leads", 201, {"name": "New"}),
+    Case("POST /api/leads/batch", 200, {"items": [{"name": "New"}]}),
     admins("GET /api/leads/export"),
     Case("GET /api/leads/{lead}"),
     Case("PATCH /api/leads/{lead}", 200, {"name": "Renamed"}),

@@ -2,15 +2,13 @@ import csv
 import io
 
 import pytest
-from django.core.files.storage import default_storage
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from conversations.contacts import csv_import_jobs
 from core import limits
-from crm.models import LeadHistory, LeadImport
+from crm.models import LeadHistory
 from tests.support.business import ANA, FIXTURES, identifier, ok, rows
-from tests.support.jobs import run_jobs
 
 CLEAN = (FIXTURES / "contacts" / "clean.csv").read_text()
 TABLE = list(csv.reader(io.StringIO(CLEAN)))
@@ -113,7 +111,7 @@ def test_importing_twice_adds_nothing_and_only_overwrites_if_told(shop, run):
 
 def test_refused_rows_are_listed_and_the_rest_imported(shop, run):
     output = run(
-        'Title\nname;phone;email\nA;5.51199E+12;a@mail.example\n"Two\nlines";11987654321;\nC;5,51199E+12;\nD;98765-4321;\n'
+        'Title\nname;phone;email\nA;5.51199E+12;\n"Two\nlines";11987654321;\nC;5,51199E+12;\nD;98765-4321;\n'
         'E;;e@mail\nF;;\nG;;g@mail.example;extra\n"H" Jr;;h@mail.example\nI;;i@mail.example\n'
     )
     causes = {
@@ -176,22 +174,130 @@ def test_export_runs_no_formula_and_reads_back(shop, rival, run):
     assert contacts(rival) == [("", ["a@mail.example"], {}), ("=HYPERLINK(1)", ["+7", ANA], attributes)]
 
 
-def test_page_previews_then_imports_in_turns_and_drops_the_file(shop, monkeypatch):
-    monkeypatch.setattr(csv_import_jobs, "_TURN_SECONDS", -1)
-    content = "nome;email\nBad;nope\n" + "".join(f"P{n};p{n}@mail.example\n" for n in range(60))
-    browser = shop.browser()
-    url = browser.post("/contacts/import", {"file": SimpleUploadedFile("a.csv", content.encode())}).url
-    preview = browser.get(url).text
-    assert "61 rows" in preview
-    assert "p0@mail.example" in preview
-    assert "not an email" in preview
-    [job] = rows(LeadImport)
-    assert shop.leads() == []
-    assert default_storage.exists(job.file.name)
-    browser.post(url)
-    browser.post(url)
-    run_jobs()
-    assert "61 of 61 rows · 60 new · 1 refused" in browser.get(url).text
-    assert len(shop.leads()) == 60
-    assert b'"2","email: This is not an email' in browser.get(f"{url}/refused").getvalue()
-    assert not default_storage.exists(job.file.name)
+def given(name):
+    return (FIXTURES / "contacts" / f"csv-{name}.csv").read_bytes()
+
+
+def addresses(shop):
+    return {lead["name"]: set(shop.values(lead["id"])) for lead in shop.leads()}
+
+
+def test_colleagues_with_one_office_phone_are_three_people(shop, run):
+    assert "1 new, 2 sharing an address" in run(given("people-fused"))
+    assert addresses(shop) == {
+        "Lauro Pinho": {"+551133224400", "+5511981240002", "lauro@metal.example"},
+        "Márcia Teles": {"+551133224400?", "+5511981240003", "marcia@metal.example"},
+        "Nuno Brás": {"+551133224400?", "+5511981240004", "nuno@metal.example"},
+    }
+    assert "3 unchanged" in run(given("people-fused"))
+
+
+def test_customer_with_a_shared_phone_keeps_his_own_email(shop, run):
+    run(given("shared-phone-drops-rest"))
+    assert addresses(shop)["Ciro Eu"] == {
+        "11111111-aaaa-4bbb-8ccc-000000000003",
+        "ciro@c.example",
+        "+12025550142?",
+    }
+
+
+def test_lead_forms_phone_is_the_one_that_writes(shop, run):
+    run(given("letters-in-phone"))
+    shop.ingest(by="+5511981290001")
+    assert addresses(shop) == {"Flor Haas": {"+5511981290001", "flor@m.example"}}
+
+
+def test_row_with_one_good_address_is_imported_with_a_warning(shop, run):
+    output = run(given("row-refused-for-side-cell"))
+    assert output.count("warning: Phone") == 2
+    assert "2 new." in output
+    assert addresses(shop) == {
+        "Fábio Rios": {"+5511981230007", "fabio@g.example"},
+        "Hugo Vale": {"+5511981230008"},
+    }
+    assert shop.leads(search="Fábio")[0]["attributes"]["Phone 2 - Value"] == "3322-1100"
+
+
+def test_kommo_headers(shop, run):
+    run(given("kommo-headers"))
+    assert addresses(shop) == {
+        "Vito Cruz": {"+5511981270001", "vito@k.example"},
+        "Wanda Gil": {"+5511981270002"},
+        "Xênia Rol": {"+5511981270003", "xenia@k.example", "x2@k.example"},
+        "Yuri Bom": {"+5511981270004", "+5511981270005"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("typed", "phone"),
+    [
+        ("98412-2482", None),
+        ("984122482", None),
+        ("(91) 98536-44533", None),
+        ("91 98536-44533", None),
+        ("(11) 9876-543", None),
+        ("11 9876S-4321", None),
+        ("+55 11 98765-43210", None),
+        ("l1 98765-4321", None),
+        ("(11) 3322-4400 #12", "+551133224400"),
+        ("(91) 98536-4453", "+5591985364453"),
+        ("0xx11 98765-4321", ANA),
+        ("55 11 98765-4321", ANA),
+        ("Cel: (11) 98765-4321", ANA),
+        ("(11) 3322-4400 ramal 12", "+551133224400"),
+        ("+91 98536 44533", "+919853644533"),
+        ("351926481037", "+351926481037"),
+    ],
+)
+def test_typed_phone_is_read_or_refused_but_never_made_foreign(shop, run, typed, phone):
+    run(f"name;phone\nAna;{typed}\n")
+    assert addresses(shop) == ({"Ana": {phone}} if phone else {})
+
+
+def test_area_code_and_country_code_columns(shop, run):
+    run(
+        "Cliente;DDI;DDD;Celular;DDD 2;Telefone 2\n"
+        "Ana;;11;98765-4321;(021);3322-4400\nBia;;11;(21) 99876-5432;;\nCaio;351;;926481037;;\nDuda;;;98765-0000;;\n"
+    )
+    assert addresses(shop) == {
+        "Ana": {ANA, "+552133224400"},
+        "Bia": {"+5521998765432"},
+        "Caio": {"+351926481037"},
+    }
+
+
+def test_command_is_told_what_a_column_holds(shop, run):
+    content = "Quem;Linha\nAna Lima;11 98765-4321\n"
+    assert "--column" in run(content)
+    assert "columns are Quem, Linha" in run(content, "--column", "Fone=phone")
+    assert "1 new" in run(content, "--column", "quem=name", "--column", "Linha=phone")
+    assert addresses(shop) == {"Ana Lima": {ANA}}
+
+
+def test_dry_run_says_who_is_merged_and_stores_nothing(shop, run):
+    shop.ingest(name="Ana")
+    shop.ingest(by="ana@mail.example", name="Ana Lima")
+    content, history = f"phone,email,city\n{ANA},ana@mail.example,\n{ANA},,Recife\n", rows(LeadHistory)
+    assert run(content, "--dry-run").startswith("Line 2: merges Ana Lima into Ana.\nLine 3: updates Ana.\n")
+    assert rows(LeadHistory) == history
+    assert run(content).startswith(
+        "Line 2: merges Ana Lima into Ana.\n2 rows: 1 updated, 1 merging contacts."
+    )
+
+
+def test_shared_addresses_survive_export_and_import(shop, rival, run):
+    run(given("people-fused"))
+    run(shop.api.get("/api/leads/export").getvalue(), into=rival)
+    assert addresses(rival) == addresses(shop)
+
+
+def test_new_contacts_take_a_fixed_number_of_queries(shop, run):
+    def queries(first, count):
+        with CaptureQueriesContext(connection) as captured:
+            assert f"{count} new" in run(
+                "email\n" + "".join(f"p{first + n}@mail.example\n" for n in range(count))
+            )
+        return len(captured)
+
+    assert queries(0, 2) == queries(1000, 200)
+    assert len(shop.leads(search="p1199@mail.example")) == 1

@@ -57,6 +57,15 @@ def test_each_event_comes_from_its_action_with_its_actor_and_only_once(shop, ana
         for _ in range(2):
             ok((browser.post if path else browser.patch)(ana.url + path, body, "application/json"))
             assert shop.events(ana.thread) == expected
+    orphan, other = shop.ingest(by=[]).message, shop.ingest(by="bia@mail.example").lead
+    for body, event in [
+        ({"leadId": ana.lead}, "message_bound"),
+        ({"leadId": other, "move": True}, "message_moved"),
+    ]:
+        expected.append(event)
+        for _ in range(2):
+            ok(browser.post(f"/api/messages/{orphan}/bind", body, "application/json"))
+            assert shop.events(ana.thread) == expected
     assert set(expected) == set(EventType.values)
     events = [item for item in shop.timeline(ana.thread) if item["type"] == "event"]
     assert {(item["userId"], item["parts"][0]["actor"]["name"]) for item in events} == {

@@ -101,7 +101,7 @@ def test_visitor_topic():
 
 
 def test_visitor_id_of_a_signed_in_user(shop):
-    channel = SimpleNamespace(pk="chn_1", organization_id=shop.id, config=CHANNEL.config)
+    channel = SimpleNamespace(pk="chn_1", organization_id=shop.id, config=CHANNEL.config, public_config={})
     signature = hmac.new(b"the-site-secret", b"42", "sha256").hexdigest()
     with scopes_disabled():
         visitor = sign_in(channel, Visitor("v0123"), "42", signature)

@@ -101,7 +101,7 @@ class EmailConfigSerializer(serializers.Serializer):
         required=False,
         label=_("Addresses that web forms send from"),
         help_text=_(
-            "One to a line, or @example.com for a whole domain. Their mail belongs to its Reply-To address. Most forms are recognised without this."
+            "One to a line, or @example.com for a domain. Only for a form whose mail is not filed under its Reply-To."
         ),
     )
     webhookSecret = GeneratedSecret(label=_("Webhook secret"))

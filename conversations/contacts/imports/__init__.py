@@ -1,0 +1,1 @@
+"""Importing many contacts, from a file or from the API. `crm.sheets` reads the files."""
