@@ -39,7 +39,7 @@ def member_behind(caller: Caller) -> str | None:
 
 def working_tokens(organization: Organization) -> QuerySet[ApiToken]:
     """Each has `needs_review`: its maker, who may still have its secret, is no longer an owner or an admin."""
-    needs_review = Q(created_by__isnull=False) & ~holds_role("created_by", ADMIN_ROLES)
+    needs_review = Q(created_by__isnull=False) & ~Q(holds_role("created_by", ADMIN_ROLES))
     return ApiToken.objects.filter(organization=organization, revoked_at=None).annotate(
         needs_review=needs_review
     )

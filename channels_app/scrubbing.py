@@ -184,7 +184,7 @@ def _replace(delivery: Delivery, body: _Body, rest: _Body) -> set[str]:
 
 def _without(body: _Body, subjects: Subjects) -> _Body:
     """Providers batch in lists, so the entries that name the subjects go. With no such list, all goes."""
-    removed = []
+    removed: list[Any] = []
 
     def prune(value: Any) -> Any:
         if isinstance(value, dict):

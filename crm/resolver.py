@@ -67,6 +67,7 @@ def find_or_link_lead_by_contact(
     decision = decide(organization, sender, _lock_candidates(organization, sender, holders))
     # The owner of the address, where the message goes to them although they are somebody else.
     addressee = _other_addressee(sender, decision)
+    changes: list[LeadHistory]
     if addressee and not decision.same and not sender.stated_name:
         # There is nobody to make a contact for, so the other identifiers are left out.
         leads, changes, person = {addressee.pk: addressee}, [], addressee

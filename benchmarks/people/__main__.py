@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.figures import print_table
 from benchmarks.hub import Hub
 from benchmarks.people.judging import judge
-from benchmarks.people.sending import Sender
+from benchmarks.people.sending import INTERNAL_SECRET, Sender
 from benchmarks.people.situations import SITUATIONS, invent_groups
 from config.postgres.cluster import NAME, Cluster
 
@@ -30,7 +30,9 @@ def main() -> None:
     groups, started = invent_groups(options.people, options.seed), time.monotonic()
     with tempfile.TemporaryDirectory(prefix="conversas-benchmark-", dir="/var/tmp") as folder:
         Path(folder).chmod(0o711)  # Under root, the database runs as another user.
-        hub = Hub(Path(folder, "hub"), CONVERSAS_ALLOWED_NETWORKS="127.0.0.0/8")
+        hub = Hub(
+            Path(folder, "hub"), CONVERSAS_ALLOWED_NETWORKS="127.0.0.0/8", MCP_INTERNAL_SECRET=INTERNAL_SECRET
+        )
         with hub:
             hub.facts["database"] = Cluster(hub.folder).address(NAME)
             asyncio.run(Sender(hub, options.clients).send(groups))

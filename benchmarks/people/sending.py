@@ -18,6 +18,7 @@ from benchmarks.people.situations import Group
 from benchmarks.wire import Wire
 from benchmarks.writing import WEBHOOK_SECRET, evolution_channel, evolution_message
 
+INTERNAL_SECRET = "a-secret-for-this-simulation-only-0123456789"
 _TAX_ID = "CPF"
 _MAILBOX = "support@hub.example"
 # A file is imported between each two rounds of messages.
@@ -60,10 +61,12 @@ class Sender:
             ]
 
     async def _keep_sending(self, shares: Iterator[Sequence[Sighting]]) -> None:
-        with closing(self._wire()) as wire:
+        internal = Wire(self.hub.port, Authorization=f"Bearer {INTERNAL_SECRET}")
+        with closing(self._wire()) as wire, closing(internal):
             for sighting in itertools.chain.from_iterable(shares):
                 if sighting.route != Route.CSV:
-                    await wire.ask(*self._request(sighting))
+                    path, body = self._request(sighting)
+                    await (internal if path.startswith("/api/internal/") else wire).ask(path, body)
                     self.progress.update()
 
     def _request(self, sighting: Sighting) -> tuple[str, Any]:

@@ -60,7 +60,8 @@ def find_erased_addresses(
     """It locks the addresses that the delivery names, and so waits for an erasure that is under way."""
     if names_only_its_sender(delivery, events):
         return {}
-    channel, found = delivery.channel, {}
+    channel = delivery.channel
+    found: dict[Identifier, datetime] = {}
     named = [x for x in addresses_named(channel, bytes(delivery.body), events) if x.value != channel.address]
     for start in range(0, len(named), ADDRESSES_PER_TRANSACTION):
         some = named[start : start + ADDRESSES_PER_TRANSACTION]

@@ -27,7 +27,7 @@ def find_plainly_new(organization: Organization, senders: Sequence[Sender]) -> l
     met.update(holders_of(organization, values))
     answers = []
     for sender in senders:
-        marks = [*sender.keys, *sender.unique]
+        marks: list[str | UniqueValue] = [*sender.keys, *sender.unique]
         answers.append(met.isdisjoint(marks))
         met.update(marks)
     return answers

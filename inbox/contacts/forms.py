@@ -42,7 +42,9 @@ def read_contact_form(organization: Organization, form: QueryDict) -> tuple[Fiel
 
 def read_seen(lead_id: str, form: QueryDict) -> Seen:
     fields = {
-        name: form[f"was.{name}"] for name in ("name", "contactPhone", "stageId") if f"was.{name}" in form
+        name: str(form[f"was.{name}"])
+        for name in ("name", "contactPhone", "stageId")
+        if f"was.{name}" in form
     }
     # A detail that is being added was shown as missing.
     details = dict.fromkeys((name.strip() for name in form.getlist("attribute")), "")

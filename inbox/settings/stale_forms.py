@@ -26,7 +26,7 @@ class Boxes:
 
     def __init__(self, values: Mapping[str, Any], *, rows: tuple[str, ...] = ()) -> None:
         self._stored = {name: _as_sent(value) for name, value in values.items()}
-        self._names = {name: (name,) for name in values if name not in rows}
+        self._names: dict[str, tuple[str, ...]] = {name: (name,) for name in values if name not in rows}
         if rows:
             self._names[rows[-1]] = rows
 
