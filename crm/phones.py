@@ -48,6 +48,7 @@ def digits_of(text: str) -> str:
     return "".join(str(unicodedata.decimal(character)) for character in text if character.isdecimal())
 
 
+@lru_cache(maxsize=1024)
 def phone_key(phone: str) -> str:
     """What two spellings must share to be one number. Argentines often omit their mobile 9."""
     return _ARGENTINA_WITH_MOBILE_NINE.sub(r"+54\1", phone)
