@@ -124,6 +124,7 @@ class Seeder:
             self.tell(story, self.invent_customer(f"{first} {last}", story, index), told, ends_at)
         self.tell_of_marina()
         self.leave_questions_of_identity()
+        self.share_addresses()
         self.backdate_leads()
         settings.update(ai_pause_minutes=usual_pause)
         for shortcut, text in SAVED_REPLIES.items():
@@ -260,8 +261,8 @@ class Seeder:
         claim = Identifier(IdentifierType.EMAIL, "marina@ipe.example", claimed=True)
         act(Customer("M. Teles", web, "9001", (claim,)), "Is the matching stool back in stock?", at=earlier)
         act(
-            Customer("", web, "undefined"),
-            "Please call me back about the wardrobe. It is Otávio.",
+            Customer("Otávio", web, "undefined"),
+            "Please call me back about the wardrobe.",
             at=earlier,
         )
         marina = Lead.objects.get(name="Marina Teles", merged_into=None)
@@ -270,6 +271,28 @@ class Seeder:
             marina.pk,
             attribute_fields({"Customer since": "2024", "City": "Campinas"}),
         )
+
+    def share_addresses(self) -> None:
+        """A couple with one email, a contact that may be two people, and a number that may have a new owner."""
+        whatsapp, earlier = self.channels["Support", Provider.EVOLUTION], self.now - timedelta(hours=5)
+        home = Identifier(IdentifierType.EMAIL, "casa.valadares@correio.example")
+        office = Identifier(IdentifierType.EMAIL, "compras@pousada-jacaranda.example")
+        former, newer = (Identifier(IdentifierType.WHATSAPP_LID, f"9000000000000{each}") for each in (1, 2))
+        scenes = [
+            ("Helena Valadares", "+5511955507101", home, "Has the sofa left the warehouse?"),
+            (
+                "Tomás Valadares",
+                "+5511955507102",
+                home,
+                "The desk is a surprise. Please ring me, not the house.",
+            ),
+            ("", "+5511955507103", office, "We need eight bedside tables for the inn."),
+            ("", "+5511955507104", office, "Can you send the invoice for the deck chairs again?"),
+            ("Nilo Sampaio", "+5511955507105", former, "Thank you, the shelves look great."),
+            ("Nilo Sampaio", "+5511955507105", newer, "Hello, I am new here. Do you deliver to Santos?"),
+        ]
+        for minutes, (name, phone, also, text) in enumerate(scenes):
+            act(Customer(name, whatsapp, phone, (also,)), text, at=earlier + timedelta(minutes=minutes))
 
     def backdate_leads(self) -> None:
         """So that nobody became a contact after their first message."""

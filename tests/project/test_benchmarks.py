@@ -1,4 +1,4 @@
-"""Tiny runs, which keep the benchmarks working. No figure is checked."""
+"""Tiny runs, which keep the benchmarks working. No time is checked."""
 
 import json
 import re
@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from benchmarks.hub import ROOT
+from benchmarks.people.situations import SITUATIONS
 
 # In a group, which starts first. Left to the end, the long tests would all wait for one process.
 pytestmark = pytest.mark.xdist_group("own servers")
@@ -48,3 +49,12 @@ def test_comparison_refuses_an_unknown_commit():
 def test_killing_each_part_loses_and_doubles_nothing():
     result = json.loads(run("benchmarks.faults", "--kills=4"))
     assert len(result["kills"]) == 4 and result["replies"]["sent"] and not any(result["faults"].values())
+
+
+def test_simulated_people_are_neither_mixed_nor_split_where_the_evidence_is_there():
+    counts = json.loads(run("benchmarks.people", "--people=250", "--clients=1", "--json"))
+    for situation in SITUATIONS:
+        found = counts[situation.label]
+        assert found["people"] and not found["lost"], situation.label
+        # The other situations show that the judge does notice when people are mixed or split.
+        assert bool(found["mixed"] or found["split"]) != situation.is_decidable, situation.label

@@ -1,11 +1,15 @@
 import hmac
+import importlib
 import uuid
 
 import pytest
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
+from django_scopes import scopes_disabled
 
+from channels_app.models import Channel
 from core import limits
 from tests.support import clock
 from tests.support.business import ok, refused
@@ -215,3 +219,14 @@ def test_merged_visitor_who_signs_in_does_not_become_the_other_person(shop, chat
     thread = shop.threads()[0]["id"]
     assert thread != ana.thread
     assert "secret" not in shop.api.get(f"/api/conversations/{thread}/context").text
+
+
+def test_upgrade_keeps_the_meaning_of_a_chats_user_ids(shop, chat):
+    with scopes_disabled():
+        Channel.objects.update(public_config={"allowedOrigins": []})
+        importlib.import_module("channels_app.migrations.0003_keep_customer_ids").keep_customer_ids(
+            apps, None
+        )
+    customer = shop.ingest(by="EXTERNAL:42")
+    Tab(chat, user="42").say("Hello")
+    assert shop.texts(customer.thread) == ["Oi", "Hello"]
