@@ -31,6 +31,13 @@ class AgentSerializer(serializers.Serializer):
         required=False,
         help_text="The silence after which a reply is requested.",
     )
+    answerWithinSeconds = fields.Count(
+        source="answer_within_seconds",
+        min_value=5,
+        max_value=86_400,
+        required=False,
+        help_text="If the AI has not answered by then, the conversation needs a person.",
+    )
 
 
 class MemberSerializer(serializers.Serializer):

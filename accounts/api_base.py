@@ -2,6 +2,7 @@
 
 import hmac
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -16,6 +17,7 @@ from rest_framework.views import APIView
 from accounts.callers import Caller, memberships_of
 from accounts.current_organization import choose_membership, named_organization, takes_organization_prefix
 from accounts.tokens import find_token
+from core.api.ignored_fields import naming_ignored_fields
 
 
 class BearerAuthentication(authentication.BaseAuthentication):
@@ -57,12 +59,17 @@ class InternalAuthentication(BearerAuthentication):
         return None, None
 
 
-class InternalView(APIView):
+class _BaseView(APIView):
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        return naming_ignored_fields(partial(super().dispatch, request, *args, **kwargs))
+
+
+class InternalView(_BaseView):
     authentication_classes = [InternalAuthentication]
 
 
 @takes_organization_prefix
-class OrganizationView(APIView):
+class OrganizationView(_BaseView):
     """Runs its handlers inside the caller's organization."""
 
     authentication_classes = [TokenAuthentication, MemberAuthentication]

@@ -163,6 +163,8 @@ class Agent(TenantModel):
     tools = models.JSONField(default=dict, blank=True, editable=False)
     # How long the contact must be silent before a reply is requested.
     burst_seconds = models.PositiveSmallIntegerField(default=2)
+    # How long its AI may then take, before the conversation needs a person.
+    answer_within_seconds = models.PositiveIntegerField(default=120, db_default=120)
 
     class Meta:
         indexes = [models.Index(fields=["organization"], name="agent_by_organization")]

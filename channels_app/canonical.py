@@ -81,6 +81,9 @@ class CanonicalMessage:
     former_key: str = ""
     direction: str
     author_type: str
+    # Only from a program: who wrote it for the business, and whether it is a private note.
+    author_name: str = ""
+    is_note: bool = False
     content_type: str = ContentType.TEXT
     text: str = ""
     parts: tuple[dict[str, Any], ...] = ()

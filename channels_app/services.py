@@ -18,6 +18,7 @@ from channels_app.adapters.templates import Template
 from channels_app.canonical import Provider
 from channels_app.models import Channel
 from core import encryption
+from core.api.ignored_fields import note_ignored
 from core.errors import Conflict, Invalid, ProviderTrouble
 from core.formats.payloads import flatten, nest
 
@@ -34,7 +35,7 @@ def create_channel(*, agent: Agent, provider: str, config: dict[str, Any], **fie
     channel = Channel(organization_id=agent.organization_id, agent=agent, provider=provider, **fields)
     _set_config(channel, ADAPTERS[provider], flatten(config))
     channel.save()
-    signals.channel_saved.send(None, channel=channel)
+    signals.channel_saved.send(None, channel=channel, earlier_config={})
     return channel
 
 
@@ -44,6 +45,7 @@ def update_channel(
 ) -> Channel:
     """Keys missing from `config` keep their values, and null removes one."""
     channel = Channel.objects.select_for_update(no_key=True).get(pk=channel.pk)
+    earlier_config = channel.public_config
     vars(channel).update(fields)
     if agent and agent.pk != channel.agent_id:
         if channel.mode == Channel.Mode.RECEIVE_ONLY:
@@ -52,7 +54,7 @@ def update_channel(
     if config:
         _change_config(channel, live_adapter(channel), flatten(config))
     channel.save()
-    signals.channel_saved.send(None, channel=channel)
+    signals.channel_saved.send(None, channel=channel, earlier_config=earlier_config)
     return channel
 
 
@@ -139,6 +141,7 @@ def _set_config(channel: Channel, adapter: Adapter, flat: dict[str, Any]) -> Non
     checker = adapter.config_serializer(
         data=nest({name: value for name, value in flat.items() if value is not None})
     )
+    note_ignored(checker, checker.initial_data, "config.")
     if not checker.is_valid():
         raise ValidationError({"config": checker.errors})
     checked = flatten(checker.validated_data).items()

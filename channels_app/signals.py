@@ -1,4 +1,4 @@
 from django.dispatch import Signal
 
-# channel: it was made or changed. Sent inside the transaction.
+# Sent inside the transaction with `channel`, which was made or changed, and its `earlier_config` without credentials.
 channel_saved = Signal()

@@ -24,6 +24,7 @@ from conversations.api import (
     messages,
     split_suggestions,
     timeline,
+    undelivered,
 )
 from conversations.api.files import FileView, UploadView
 from conversations.inbound.webhook import receive_webhook
@@ -59,6 +60,7 @@ api = [
     path("conversations/<id:conversation_id>/transcript", opens_as_link(timeline.TranscriptView.as_view())),
     path("conversations/<id:conversation_id>/feedback", timeline.FeedbackView.as_view()),
     path("conversations/<id:conversation_id>/handover", conversations.HandoverView.as_view()),
+    path("conversations/<id:conversation_id>/no-reply-needed", conversations.NoReplyNeededView.as_view()),
     path("conversations/<id:conversation_id>/join", conversations.ParticipationView.as_view(joins=True)),
     path("conversations/<id:conversation_id>/leave", conversations.ParticipationView.as_view(joins=False)),
     path("conversations/<id:conversation_id>/identify", conversations.IdentifyView.as_view()),
@@ -66,7 +68,10 @@ api = [
     path("messages/<id:message_id>/translate", language.TranslateView.as_view()),
     path("messages", messages.OrphansView.as_view()),
     path("messages/<id:message_id>/bind", messages.BindView.as_view()),
-    path("messages/<id:message_id>/retry", messages.RetryView.as_view()),
+    path("messages/<id:message_id>/retry", undelivered.RetryView.as_view()),
+    path("messages/<id:message_id>/cancel", undelivered.CancelView.as_view()),
+    path("messages/<id:message_id>/dismiss", undelivered.DismissFailureView.as_view()),
+    path("messages/<id:message_id>/transcribe", language.TranscribeView.as_view()),
     path("messages/<id:message_id>/redact", messages.RedactView.as_view()),
     path("leads", leads.LeadsView.as_view()),
     path("leads/batch", lead_batches.LeadBatchView.as_view()),
@@ -94,6 +99,7 @@ api = [
     path("channels", channels_api.ChannelsView.as_view()),
     path("channels/<id:channel_id>", channels_api.ChannelView.as_view()),
     path("channels/<id:channel_id>/connect", channels_api.ConnectView.as_view()),
+    path("channels/<id:channel_id>/retry-failures", undelivered.RetryFailuresView.as_view()),
     path("channels/<id:channel_id>/templates", channels_api.TemplatesView.as_view()),
     path("agents", accounts_api.AgentsView.as_view()),
     path("agents/<id:agent_id>", accounts_api.AgentView.as_view()),

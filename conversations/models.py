@@ -40,7 +40,8 @@ class Pause(models.TextChoices):
     RESUMED = "resumed"
 
 
-WITH_AI = Q(state="open", ai_answered_last=True, ai_pause="")
+_ANSWERED_BY_AI = Q(state="open", ai_answered_last=True, ai_pause="")
+WITH_AI = _ANSWERED_BY_AI & Q(needs_person=False)
 
 
 class Conversation(TenantModel):
@@ -53,22 +54,33 @@ class Conversation(TenantModel):
         "self", null=True, on_delete=models.PROTECT, related_name="+", db_index=False
     )
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    # It is resolved only because it began with history or an automatic message, and nothing live has come since.
+    is_dormant = models.BooleanField(default=False, db_default=False)
     snoozed_until = models.DateTimeField(null=True)
     priority = models.CharField(max_length=8, choices=Priority, default=Priority.NORMAL)
     assignee = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+", db_index=False)
     participants = ArrayField(models.CharField(max_length=40), default=list)
     # The members whom its notes mention. Without this copy, the Mentions view would read every mention ever made.
     mentioned = ArrayField(models.CharField(max_length=40), default=list)
+    # The members who have not yet seen their latest `Mention` in it.
+    unseen_by = ArrayField(models.CharField(max_length=40), default=list, db_default=[])
     tags = ArrayField(models.TextField(), default=list)
     needs_person = models.BooleanField(default=False)
+    # When it will need a person unless the AI answers, and whether that is the only reason why it needs one.
+    ai_due_at = models.DateTimeField(null=True)
+    ai_is_silent = models.BooleanField(default=False, db_default=False)
     ai_pause = models.CharField(max_length=8, choices=Pause, blank=True)
     ai_paused_until = models.DateTimeField(null=True)
     # The times of the AI's last few messages, by which a loop between two bots is noticed.
     agent_wrote_at = ArrayField(models.DateTimeField(), default=list)
-    # The language that the contact last wrote in, where translation is on.
+    # The contact's language, where translation is on. See `thread/language.py`.
     language = models.CharField(max_length=35, blank=True)
+    language_is_chosen = models.BooleanField(default=False, db_default=False)
+    # Another language, which the contact's last message was in.
+    language_candidate = models.CharField(max_length=35, blank=True, default="", db_default="")
 
-    # These three follow from the timeline: see `thread/cases.py`.
+    # These four follow from the timeline: see `thread/cases.py` and `thread/waiting.py`.
+    has_undelivered = models.BooleanField(default=False, db_default=False)
     in_case = models.BooleanField(default=False, db_column="in_spell")
     waiting_since = models.DateTimeField(null=True)
     ai_answered_last = models.BooleanField(default=False)
@@ -138,8 +150,17 @@ class Conversation(TenantModel):
                 name="thread_waiting",
             ),
             models.Index(
-                fields=["organization", "last_message_at", "id"], condition=WITH_AI, name="thread_with_ai"
+                fields=["organization", "last_message_at", "id"],
+                condition=_ANSWERED_BY_AI,
+                name="thread_with_ai",
             ),
+            models.Index(fields=["ai_due_at"], condition=Q(ai_due_at__isnull=False), name="thread_ai_due"),
+            models.Index(
+                fields=["organization", "last_message_at", "id"],
+                condition=Q(has_undelivered=True),
+                name="thread_undelivered",
+            ),
+            GinIndex(fields=["unseen_by"], condition=~Q(unseen_by=[]), name="thread_unseen"),
             models.Index(fields=["agent", "last_message_at", "id"], name="thread_by_agent"),
             models.Index(
                 fields=["organization", "priority", "last_message_at", "id"],

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -24,6 +25,9 @@ _NOT_A_LANGUAGE = "zxx"
 _LEAST_CONFIDENCE = 0.7
 _FEWEST_LETTERS = 12
 _MOST_CHARACTERS = 2000
+# About eight words.
+_CLEAR_LETTERS = 36
+_DIGIT = re.compile(r"\d")
 _LINK_OR_ADDRESS = re.compile(r"https?://\S+|\S*@\S+")
 _loading = threading.Lock()
 
@@ -42,6 +46,31 @@ def detect_language(text: str) -> str | None:
     if code == _NOT_A_LANGUAGE or confidence < _LEAST_CONFIDENCE:
         return None
     return code
+
+
+@dataclass(frozen=True)
+class Guess:
+    code: str
+    # A short text with numbers is often an address or an order's details, copied from another language.
+    has_numbers: bool
+    is_clear: bool
+
+
+def guess_writers_language(text: str) -> Guess | None:
+    """Like `detect_language`, but names and numbers do not count."""
+    text = text[:_MOST_CHARACTERS]
+    tokens = (text.lower() if text.isupper() else text).split()
+    words = [
+        token
+        for before, token in zip([".", *tokens], tokens, strict=False)
+        if not _DIGIT.search(token) and (before[-1] in ".!?" or not token[0].isupper())
+    ]
+    prose, has_numbers = " ".join(words), bool(_DIGIT.search(text))
+    code = detect_language(prose)
+    if code is None:
+        return None
+    letters = "".join(filter(str.isalpha, _LINK_OR_ADDRESS.sub("", prose)))
+    return Guess(code, has_numbers, len(letters.encode()) >= _CLEAR_LETTERS * (2 if has_numbers else 1))
 
 
 @cache

@@ -28,14 +28,16 @@ Action = LeadHistory.Action
 class IdentifierTaken(Conflict):
     code = "identifier_taken"
 
-    def __init__(self, identifier: Identifier, owner: Lead) -> None:
-        facts = {
-            "identifier": format_identifier(identifier.type, identifier.value),
-            "owner": owner.display_name,
-        }
-        super().__init__(_("%(identifier)s belongs to %(owner)s.") % facts, field="value")
-        self.owner, self.details = owner, {"leadId": owner.pk}
-        self.can_be_shared = identifier.type in SHAREABLE
+    def __init__(self, owners: dict[Identifier, Lead]) -> None:
+        sentences = [
+            _("%(identifier)s belongs to %(owner)s.")
+            % {"identifier": format_identifier(each.type, each.value), "owner": owner.display_name}
+            for each, owner in owners.items()
+        ]
+        super().__init__(" ".join(sentences), field="value")
+        self.owners = list(dict.fromkeys(owners.values()))
+        self.details = {"leadId": self.owners[0].pk}
+        self.can_be_shared = all(each.type in SHAREABLE for each in owners)
 
 
 def edit_fields(lead: Lead, fields: Fields, cause: Cause, *, only_empty: bool = False) -> list[LeadHistory]:
@@ -75,9 +77,13 @@ def create_with_identifiers(
     known = ContactIdentifier.objects.filter(organization=organization, key__in=keys, is_copy=False)
     owned = {row.key: row for row in known if not row.claimed}
     copies = [each for each in identifiers if not each.claimed and each.key in owned]
-    for each in copies:
-        if each.type not in SHAREABLE or not (may_share or owned[each.key].joins_nobody):
-            raise IdentifierTaken(each, owned[each.key].lead)
+    taken = [
+        each
+        for each in copies
+        if each.type not in SHAREABLE or not (may_share or owned[each.key].joins_nobody)
+    ]
+    if taken:
+        raise IdentifierTaken({each: owned[each.key].lead for each in taken})
     own = [each for each in identifiers if each not in copies]
     sender = Sender.of_record(organization, identifiers, fields)
     cause = cause.citing(identifiers=[each.as_json() for each in identifiers])
@@ -94,6 +100,13 @@ def create_with_identifiers(
     return created
 
 
+def refuse_taken(lead: Lead, identifiers: Sequence[Identifier]) -> None:
+    """Names every other owner at once, so that agreeing to share covers nothing unseen."""
+    owners = {each: owner_of(lead.organization_id, each.key) for each in identifiers if not each.claimed}
+    if taken := {each: owner for each, owner in owners.items() if owner and owner != lead}:
+        raise IdentifierTaken(taken)
+
+
 def link_identifier(lead: Lead, identifier: Identifier, cause: Cause) -> list[LeadHistory]:
     """Adds it, or confirms the lead's claim to it. Call `lock_for_linking` before locking the lead."""
     rows = list(
@@ -103,7 +116,7 @@ def link_identifier(lead: Lead, identifier: Identifier, cause: Cause) -> list[Le
     if held and (identifier.claimed or not held.claimed):
         return []
     if not identifier.claimed and (owner := owner_of(lead.organization_id, identifier.key)):
-        raise IdentifierTaken(identifier, owner)
+        raise IdentifierTaken({identifier: owner})
     if identifier.type == IdentifierType.EXTERNAL:
         if identifier.claimed:
             raise Invalid(_("A customer id cannot be merely claimed."), field="claimed")

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from accounts.actors import name_actors
 from crm.fields import field_label, fields_of
 from crm.history import Snapshot, gained_identifiers, lost_identifiers
-from crm.identifiers import format_identifier
+from crm.identifiers import SHAREABLE, format_identifier
 from crm.models import Lead, LeadHistory, MergeSuggestion, Stage
 
 Action = LeadHistory.Action
@@ -56,7 +56,11 @@ def is_split(entry: LeadHistory) -> bool:
 
 
 def label_of(state: Snapshot) -> str:
-    return state["name"] or _list(state["identifiers"][:1]) or _("Unnamed contact")
+    return state["name"] or _list(sorted(state["identifiers"], key=_readability)[:1]) or _("Unnamed contact")
+
+
+def _readability(identifier: dict[str, Any]) -> tuple[bool, bool]:
+    return identifier["claimed"], identifier["type"] not in SHAREABLE
 
 
 def describe_identification(action: str, identifiers: list[dict[str, Any]]) -> str:
@@ -82,13 +86,17 @@ def describe_suggestion(suggestion: MergeSuggestion) -> str:
     wordings: dict[str, str] = {
         Reason.CLAIM: _("One of them only typed an address that is the other's: %(identifiers)s."),
         Reason.DIFFERENT_EXTERNAL: _(
-            "They share an address but have different customer ids: %(identifiers)s."
+            "They share a phone or email, but have different customer ids. One gave %(identifiers)s."
         ),
         Reason.DIFFERENT_TELEGRAM: _(
-            "They share an address but have different Telegram ids: %(identifiers)s."
+            "They share a phone or email, but have different Telegram ids. One gave %(identifiers)s."
         ),
-        Reason.DIFFERENT_NAMES: _("They share an address but have different names: %(identifiers)s."),
-        Reason.DIFFERENT_DETAIL: _("They share an address but differ in a unique detail: %(identifiers)s."),
+        Reason.DIFFERENT_NAMES: _(
+            "They share a phone or email, but have different names. One gave %(identifiers)s."
+        ),
+        Reason.DIFFERENT_DETAIL: _(
+            "They share a phone or email, but differ in a unique detail. One gave %(identifiers)s."
+        ),
         Reason.DIFFERENT_WHATSAPP: _(
             "The phone has come with two WhatsApp accounts, so it may have a new owner: %(identifiers)s."
         ),

@@ -151,7 +151,7 @@ def _read_typed_phone(written: str, region: str) -> str:
     phone = read_typed_phone(written, region) if len(written) <= limits.IDENTIFIER_CHARACTERS else None
     if phone is None or _ZEROS_AFTER_COUNTRY_CODE.fullmatch(phone):
         problem = gettext(
-            "This is not a full phone number. Give its area code, and + and the country's if foreign."
+            "This is not a valid phone number. Check its digits and area code, and start a foreign one with +."
         )
         raise Invalid(problem, field="value")
     return phone

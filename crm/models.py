@@ -96,7 +96,8 @@ class ContactIdentifier(TenantModel):
     copies = models.PositiveSmallIntegerField(default=0, db_default=0)
     # On the owner's row: what a member said, which counts for more than the number of copies.
     marked_shared = models.BooleanField(null=True)
-    # Of a WhatsApp id: the key of the phone that it was last seen with.
+    # Of a WhatsApp id: the key of the phone that it was last seen with. Of a visitor id: that of the id under
+    # which the visitor then signed in.
     seen_with = models.TextField(blank=True, default="", db_default="")
     # The name that came with it. A chat app's nickname is no evidence of who somebody is, so it is kept apart.
     stated_name = models.TextField(blank=True, default="", db_default="")

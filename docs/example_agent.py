@@ -51,7 +51,11 @@ def answer(call_id: str, data: dict[str, Any]) -> None:
         calls = said.get("tool_calls") or []
         if not calls and said.get("content"):
             # The key makes a repeated call send nothing twice. 409 means that a person has taken over.
-            reply = {"text": said["content"], "inReplyTo": data["messageId"]}
+            # Some models put their reasoning first, and end it with this tag.
+            reply = {
+                "text": said["content"].rpartition("</think>")[2].strip(),
+                "inReplyTo": data["messageId"],
+            }
             response = hub.post(f"{thread}/messages", json=reply, headers={"Idempotency-Key": call_id})
             if response.status_code != 409:
                 response.raise_for_status()

@@ -5,14 +5,24 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from core import encryption
-from core.errors import ProviderTrouble
+from core.errors import ProviderTrouble, Refusal
 from core.http import outgoing
+from core.jobs.queueing import backoff
 from integrations.models import ModelEndpoint
 
 Purpose = ModelEndpoint.Purpose
 
 # A small model on a processor is slow.
 _TIMEOUT_SECONDS = 90
+_ATTEMPTS_WHEN_BUSY = 7
+
+
+class ModelBusy(ProviderTrouble):
+    """The server has asked to be called again later."""
+
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
 def find_endpoint(organization_id: str, purpose: str) -> ModelEndpoint | None:
@@ -23,7 +33,7 @@ def ask(endpoint: ModelEndpoint, path: str, **request: Any) -> Any:
     """Raises `ProviderTrouble`, and notes the outcome for the settings page."""
     key = encryption.decrypt(endpoint.encrypted_key)["key"] if endpoint.encrypted_key else ""
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    problem = ""
+    problem, answer = "", None
     try:
         answer = outgoing.call(
             "POST", endpoint.base_url + path, headers=headers, seconds=_TIMEOUT_SECONDS, **request
@@ -42,6 +52,24 @@ def ask(endpoint: ModelEndpoint, path: str, **request: Any) -> Any:
             problem += " " + hints.get(answer.status, "")
     if problem != endpoint.last_error:
         ModelEndpoint.objects.filter(pk=endpoint.pk).update(last_error=problem)
-    if problem:
+    if answer and answer.status in (429, 503):
+        raise ModelBusy(problem.strip(), answer.retry_after)
+    if problem or answer is None:
         raise ProviderTrouble(problem.strip())
     return answer.json()
+
+
+def seconds_until_retry(trouble: Refusal, attempt: int, *, most_attempts: int) -> float | None:
+    """None if it is time to give up. A busy server gets more attempts, and as long as it asks for up to a minute."""
+    if isinstance(trouble, ModelBusy) and attempt < _ATTEMPTS_WHEN_BUSY:
+        return min(max(backoff(attempt), trouble.retry_after), 60)
+    return backoff(attempt) if isinstance(trouble, ProviderTrouble) and attempt < most_attempts else None
+
+
+def without_reasoning(answer: str, *, given: str) -> str:
+    """Some servers leave out the opening tag, because it was part of the prompt. `given` is the text that was sent."""
+    reasoning_ends = answer.count("</think>") - given.count("</think>")
+    if reasoning_ends > 0:
+        return answer.split("</think>", reasoning_ends)[-1].strip()
+    is_only_reasoning = answer.lstrip().startswith("<think>") and "<think>" not in given
+    return "" if is_only_reasoning else answer.strip()

@@ -14,6 +14,7 @@ from timeline.models import Item
 
 class Topic(models.TextChoices):
     MESSAGE_CREATED = "message.created"
+    MESSAGE_FAILED = "message.failed"
     CONVERSATION_UPDATED = "conversation.updated"
     LEAD_MERGED = "lead.merged"
     LEAD_ERASED = "lead.erased"

@@ -4,15 +4,18 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from channels_app.canonical import Direction
+from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from conversations import signals
 from conversations.models import Conversation, Erasure
+from conversations.thread.ai_deadline import expect_answer
 from conversations.thread.edit import Change
+from conversations.thread.waiting import waiting_messages
 from core.db.rows import Tracked
 from crm.models import LeadMerge
 from integrations.language import transcription, translation
 from integrations.models import Subscription, Topic
 from integrations.webhooks.publishing import active_subscriptions, publish, request_reply
+from timeline.events import EventType
 from timeline.models import Item, ItemType
 
 
@@ -25,11 +28,29 @@ def report_new_items(changes: list[Change], **_: Any) -> None:
         return
     subscriptions = active_subscriptions(changes[0].edit.conversation.organization_id)
     for conversation, item in news:
-        listening = [each for each in subscriptions if each.agent_id in (None, conversation.agent_id)]
+        listening = _listening_to(conversation, subscriptions)
         if item.type == ItemType.EVENT:
             publish(listening, Topic.CONVERSATION_UPDATED, conversation.pk, item=item)
+            if item.event_type == EventType.AI_RESUMED:
+                _ask_about_what_waits(listening, conversation)
+            elif item.event_type in (EventType.REOPENED, EventType.STATUS_CHANGED):
+                _go_on_waiting_for_ai(listening, conversation)
         else:
             _report_message(listening, conversation, item)
+
+
+@receiver(signals.conversations_changed)
+def report_failures(changes: list[Change], **_: Any) -> None:
+    for change in changes:
+        conversation = change.edit.conversation
+        for message in (each.row for each in change.changed_items if _has_just_failed(each)):
+            subscriptions = active_subscriptions(conversation.organization_id)
+            publish(
+                _listening_to(conversation, subscriptions),
+                Topic.MESSAGE_FAILED,
+                conversation.pk,
+                item=message,
+            )
 
 
 @receiver(signals.conversations_changed)
@@ -66,8 +87,36 @@ def _report_message(listening: list[Subscription], conversation: Conversation, m
     if message.calls_for_answer:
         transcription.queue(message)
         translation.queue(conversation, message)
-        if conversation.awaits_ai and not message.fact("bulk"):
+        if message.is_waiting and conversation.awaits_ai and not message.fact("bulk"):
             request_reply(listening, conversation, message)
+
+
+def _ask_about_what_waits(listening: list[Subscription], conversation: Conversation) -> None:
+    """Not if the AI has been asked since the pause ran out, or if a failed reply may yet be sent as the answer."""
+    if not conversation.waiting_since or conversation.ai_due_at:
+        return
+    if conversation.items.filter(is_undelivered=True).exclude(author_type=AuthorType.SYSTEM).exists():
+        return
+    questions = waiting_messages(conversation).exclude(parts__contains=[{"type": "metadata", "bulk": True}])
+    if conversation.awaits_ai and (newest := questions.filter(deleted_at=None).last()):
+        request_reply(listening, conversation, newest)
+
+
+def _go_on_waiting_for_ai(listening: list[Subscription], conversation: Conversation) -> None:
+    """A snooze or a resolution ended the deadline. The AI is not asked again, as it may still be writing."""
+    has_ai = any(Topic.REPLY_REQUESTED in each.events for each in listening)
+    if has_ai and conversation.waiting_since and conversation.awaits_ai:
+        expect_answer(conversation)
+
+
+def _listening_to(conversation: Conversation, subscriptions: list[Subscription]) -> list[Subscription]:
+    return [each for each in subscriptions if each.agent_id in (None, conversation.agent_id)]
+
+
+def _has_just_failed(message: Tracked[Item]) -> bool:
+    """Not for one that may have gone out, which a subscriber must not send again, nor for one that was cancelled."""
+    is_failed = message.row.delivery_status == DeliveryStatus.FAILED and message.row.is_undelivered
+    return is_failed and message.before["delivery_status"] != DeliveryStatus.FAILED
 
 
 def _was_edited_by_its_sender(message: Tracked[Item]) -> bool:

@@ -28,16 +28,16 @@ def translate_message(context: JobContext, organization_id: str, item_id: str) -
         translation.translate_inbound(item_id, attempt=context.job.attempts + 1)
 
 
-@app.task(name="translate_reply", retry=KeepTrying())
-def translate_reply(organization_id: str, outgoing_id: int) -> None:
+@app.task(name="translate_reply", retry=KeepTrying(), pass_context=True)
+def translate_reply(context: JobContext, organization_id: str, outgoing_id: int) -> None:
     with working_for(organization_id), suppress(Erased):
-        translation.translate_reply(outgoing_id)
+        translation.translate_reply(outgoing_id, attempt=context.job.attempts + 1)
 
 
-@app.task(name="transcribe_message", retry=KeepTrying())
-def transcribe_message(organization_id: str, item_id: str) -> None:
+@app.task(name="transcribe_message", retry=KeepTrying(), pass_context=True)
+def transcribe_message(context: JobContext, organization_id: str, item_id: str) -> None:
     with working_for(organization_id), suppress(Erased):
-        transcription.transcribe(item_id)
+        transcription.transcribe(item_id, attempt=context.job.attempts + 1)
 
 
 @app.periodic(cron="57 3 * * *")

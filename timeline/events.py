@@ -31,9 +31,25 @@ class EventType(models.TextChoices):
     MESSAGE_MOVED = "message_moved", gettext_lazy("%(actor)s moved a message to another contact")
     AI_PAUSED = "ai_paused", gettext_lazy("%(actor)s paused the AI")
     AI_RESUMED = "ai_resumed", gettext_lazy("%(actor)s resumed the AI")
+    AI_SILENT = "ai_silent", gettext_lazy("The AI did not answer in time")
+    AI_RUNAWAY = "ai_runaway", gettext_lazy("The AI wrote too often, and may be answering another bot")
+    ASSIGNEE_LEFT = "assignee_left", gettext_lazy("%(target)s, who had this, is no longer a member")
+    PERSON_CALLED = "person_called", gettext_lazy("A person has been asked to answer in the web chat")
+    NO_REPLY_NEEDED = "no_reply_needed", gettext_lazy("%(actor)s said that no reply is needed")
+    MESSAGE_FAILED = "message_failed", gettext_lazy("A message was not delivered")
+    LANGUAGE_CHANGED = "language_changed", gettext_lazy("%(actor)s changed the contact's language")
 
+
+# Each of these says why a conversation needs a person.
+CALLS_FOR_A_PERSON = (
+    EventType.PARTICIPANT_REQUESTED,
+    EventType.AI_SILENT,
+    EventType.AI_RUNAWAY,
+    EventType.ASSIGNEE_LEFT,
+)
 
 PUBLIC_EVENTS = (
+    EventType.PERSON_CALLED,
     EventType.PARTICIPANT_JOINED,
     EventType.PARTICIPANT_LEFT,
     EventType.RESOLVED,

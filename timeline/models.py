@@ -19,6 +19,8 @@ from crm.identifiers import Identifier, IdentifierType, stored_spellings
 THREAD_ORDER = ("position", "provider", "id")
 PUBLIC_MESSAGE = Q(type="message", visibility="public")
 UNREAD = Q(direction="INBOUND", read_at__isnull=True)
+# The statuses of a reply that cannot be taken to have reached the contact.
+FAILURES = (DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN)
 _CLOCK_TOLERANCE = timedelta(minutes=5)
 
 
@@ -82,6 +84,11 @@ class Item(TenantModel):
     address_withdrawn = models.BooleanField(default=False)
     delivery_status = models.CharField(max_length=16, choices=DeliveryStatus, blank=True)
     failure_reason = models.TextField(blank=True)
+    # It failed or is in doubt, and nobody has retried or dismissed it.
+    is_undelivered = models.BooleanField(default=False, db_default=False)
+    # Of a contact's message or a handover: see `conversations/thread/waiting.py`.
+    is_waiting = models.BooleanField(default=False, db_default=False)
+    wait_ended_by = models.CharField(max_length=40, blank=True, default="", db_default="")
     # The language that a reply must be translated into before it goes out.
     translate_to = models.CharField(max_length=35, blank=True)
     # Digests of a reply's Idempotency-Key and of what was asked under it.
@@ -109,6 +116,10 @@ class Item(TenantModel):
                 condition=Q(delivery_status__in=["pending", "unknown"]),
                 name="item_unsettled",
             ),
+            models.Index(
+                fields=["conversation", "position"], condition=Q(is_waiting=True), name="item_waiting"
+            ),
+            models.Index(fields=["conversation"], condition=Q(is_undelivered=True), name="item_undelivered"),
             models.Index(fields=["conversation", "arrival"], condition=Q(type="tool"), name="item_tool"),
             models.Index(
                 fields=["identifier_value", *THREAD_ORDER],
@@ -135,9 +146,32 @@ class Item(TenantModel):
         )
 
     @property
-    def was_bound_by_hand(self) -> bool:
-        """It came with no address, so a person chose its conversation, and may have been wrong."""
-        return bool(self.conversation_id and self.is_public_message and self.external_id and not self.through)
+    def has_failed(self) -> bool:
+        return self.delivery_status in FAILURES
+
+    @property
+    def is_automatic(self) -> bool:
+        """The business's own system wrote it."""
+        return self.direction == Direction.OUTBOUND and self.author_type == AuthorType.SYSTEM
+
+    @property
+    def author_name(self) -> str:
+        """The member's, or the name that a program gave."""
+        if self.user:
+            return self.user.display_name
+        given = self.fact("authorName") if self.direction == Direction.OUTBOUND else None
+        return given if isinstance(given, str) else ""
+
+    @property
+    def event_type(self) -> str:
+        return self.parts[0].get("eventType", "") if self.type == ItemType.EVENT and self.parts else ""
+
+    @property
+    def can_be_moved(self) -> bool:
+        """Its conversation may be the wrong one: a person chose it, or it is a mail that may be a web form's."""
+        is_received = self.conversation_id and self.is_public_message and self.external_id
+        may_be_relayed = self.direction == Direction.INBOUND and self.fact("replyTo")
+        return bool(is_received and (not self.through or may_be_relayed))
 
     @property
     def sort_key(self) -> tuple[datetime, str, str]:
@@ -199,6 +233,10 @@ def came_through(identifiers: Iterable[Identifier]) -> Q:
     return either
 
 
+def is_event(*kinds: str) -> Q:
+    return Q(type=ItemType.EVENT, parts__0__eventType__in=kinds)
+
+
 class MessageManager(models.Manager["Message"]):
     def get_queryset(self) -> models.QuerySet["Message"]:
         return super().get_queryset().filter(type=ItemType.MESSAGE).defer("search")
@@ -238,7 +276,7 @@ class Origin(TenantModel):
 
 
 class Mention(TenantModel):
-    """A teammate whom a note names."""
+    """A teammate whom a note names, or to whom an event assigns a conversation that is not open."""
 
     id = models.BigAutoField(primary_key=True)
     item = models.ForeignKey(Item, on_delete=models.CASCADE, related_name="+")

@@ -25,6 +25,11 @@ def own_file_id(part: Part) -> str | None:
     return match[1] if match else None
 
 
+def author_part(name: str) -> Part:
+    """For a message of the business's whose author is no member."""
+    return {"type": "metadata", "source": "author", "authorName": name}
+
+
 def is_web_url(url: Any) -> bool:
     """Only these may become links: other schemes can run scripts."""
     return isinstance(url, str) and _WEB_URL.fullmatch(url) is not None

@@ -22,8 +22,11 @@ from conversations.thread.parties import CONTACT
 from core import limits
 from core.db.transactions import restartable
 from core.errors import Conflict
+from crm.editing import edit_fields, unlink_identifiers
+from crm.fields import tidy_name
 from crm.history import Cause
-from crm.identifiers import IdentifierType
+from crm.identifiers import IdentifierType, identifier_key
+from crm.models import ContactIdentifier, Lead, LeadHistory
 from timeline import files
 from timeline.events import EventType
 from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Attachment, Item, Visibility
@@ -34,13 +37,29 @@ from timeline.updates import advance_status
 from widget.visitors import Visitor
 
 _GONE_OUT = ("", DeliveryStatus.SENT, DeliveryStatus.DELIVERED, DeliveryStatus.READ)
+_MOST_BROWSERS = 20
+
+
+def chat_ids(channel: Channel, visitor: Visitor) -> list[str]:
+    """A signed-in user's chat includes what they wrote, in any browser, before signing in there.
+
+    It is not every visitor of their contact, because a member's merge may have put a stranger there.
+    """
+    if not visitor.user_id:
+        return visitor.ids
+    own_key = identifier_key(IdentifierType.VISITOR, visitor.id)
+    owned = ContactIdentifier.objects.filter(organization=channel.organization_id, claimed=False)
+    earlier = owned.filter(lead__in=owned.filter(key=own_key).values("lead"), seen_with=own_key).order_by(
+        "-id"
+    )
+    return list(dict.fromkeys([*visitor.ids, *earlier.values_list("value", flat=True)[:_MOST_BROWSERS]]))
 
 
 def own_items(channel: Channel, visitor: Visitor) -> QuerySet[Item]:
     return visible_items(Caller.of_system(channel.organization)).filter(
         channel=channel,
         identifier_type=IdentifierType.VISITOR,
-        identifier_value__in=visitor.ids,
+        identifier_value__in=chat_ids(channel, visitor),
         visibility=Visibility.PUBLIC,
         delivery_status__in=_GONE_OUT,
     )
@@ -55,7 +74,7 @@ def history(channel: Channel, visitor: Visitor, before_id: str | None) -> dict[s
     for entry in shown:
         item = by_id[entry["id"]]
         entry |= {
-            "author": item.user.display_name if item.user else "",
+            "author": item.author_name,
             "revision": item.revision or 0,
             "unread": item.delivery_status == DeliveryStatus.SENT,
             "clientId": item.external_id.partition(":")[2] if item.direction == Direction.INBOUND else "",
@@ -82,16 +101,45 @@ def say(channel: Channel, visitor: Visitor, client_id: str, text: str, parts: Se
 
 
 @restartable
-def introduce(channel: Channel, visitor: Visitor) -> None:
+def introduce(channel: Channel, visitor: Visitor, *, corrects: Visitor | None = None) -> None:
     """Before the first message there is no contact yet; the token carries the details until then."""
     if not own_items(channel, visitor).exists():
         return
     cause = Cause(Actor("channel", channel.pk), {"provider": channel.provider, "channelId": channel.pk})
     resolution = identify(channel.organization, visitor.identifiers(channel), cause, name=visitor.name)
-    if resolution and resolution.changes:
-        announce(resolution.changes)
-        with edit_locked(lock_or_create_conversation(resolution.lead, channel.agent_id), CONTACT) as edit:
+    if resolution is None:
+        return
+    lead, changes = resolution.lead, resolution.changes
+    if visitor.earlier_id:
+        earlier = ContactIdentifier.objects.filter(
+            lead=lead, key=identifier_key(IdentifierType.VISITOR, visitor.earlier_id)
+        )
+        earlier.update(seen_with=identifier_key(IdentifierType.VISITOR, visitor.id))
+    if corrects:
+        changes = changes + _correct_details(lead, corrects, visitor, cause)
+    if changes:
+        announce(changes)
+        with edit_locked(lock_or_create_conversation(lead, channel.agent_id), CONTACT) as edit:
             edit.add_event(EventType.VISITOR_IDENTIFIED)
+
+
+def _correct_details(lead: Lead, before: Visitor, now: Visitor, cause: Cause) -> list[LeadHistory]:
+    """Replaces only what the visitor typed, and only on a contact that is nobody but this visitor."""
+    rows = list(ContactIdentifier.objects.filter(lead=lead))
+    others = [
+        row
+        for row in rows
+        if not row.claimed and row.value not in now.ids and row.type != IdentifierType.WEB_USER
+    ]
+    if others:
+        return []
+    changes = []
+    if now.name and lead.name == tidy_name(before.name):
+        changes += edit_fields(lead, {"name": now.name}, cause)
+    typos = {before.email, before.phone} - {now.email, now.phone}
+    if mistyped := [row for row in rows if row.claimed and not row.is_copy and row.value in typos]:
+        changes.append(unlink_identifiers(lead, mistyped, cause))
+    return changes
 
 
 def mark_seen(channel: Channel, visitor: Visitor, item_ids: list[str]) -> None:

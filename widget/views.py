@@ -144,9 +144,23 @@ def frame(request: HttpRequest, channel_id: str) -> HttpResponse:
         "reopened": _("The conversation was reopened"),
         "sending": _("Sending"),
         "retry": _("Not sent. Try again"),
-        "offline": _("The connection is down. Try again in a moment."),
+        "remove": _("Remove"),
+        "person_called": _("A person will answer you here."),
+        "offline": _("The connection is down. We keep trying."),
+        "tooFast": _("That was too many in a minute. Wait a moment and try again."),
+        "tooBig": _("This file is too big. The limit is %(n)d MB.")
+        % {"n": limits.VISITOR_FILE_BYTES // limits.MEGABYTE},
+        "empty": _("The file is empty."),
+        "email": _("Please check the email address."),
+        "phone": _("Please check the phone number, and include its area code."),
+        "failed": _("Sorry, that did not work. Please try again."),
     }
-    context = {"channel": channel, "words": words, "most_characters": limits.VISITOR_CHARACTERS}
+    context = {
+        "channel": channel,
+        "words": words,
+        "most_characters": limits.VISITOR_CHARACTERS,
+        "most_bytes": limits.VISITOR_FILE_BYTES,
+    }
     response = render(request, "widget/frame.html", context)
     # The browser enforces this, and the frame talks to nobody but the page that holds it.
     response._csp_replace = {"frame-ancestors": ["'self'", *_origins(channel)]}  # type: ignore[attr-defined]
@@ -177,9 +191,12 @@ def profile(request: HttpRequest, channel: Channel) -> dict[str, Any]:
     rates.spend(visitor.id, "profile", per_minute=5)
     for name, kind in (("email", IdentifierType.EMAIL), ("phone", IdentifierType.PHONE)):
         if given[name]:
-            given[name] = read_typed(Identifier(kind, given[name]), channel.organization.region).value
-    visitor = replace(visitor, **{name: value or "" for name, value in given.items()})
-    chat.introduce(channel, visitor)
+            try:
+                given[name] = read_typed(Identifier(kind, given[name]), channel.organization.region).value
+            except Invalid as refusal:
+                raise Invalid(refusal.message, field=name) from None
+    before, visitor = visitor, replace(visitor, **{name: value or "" for name, value in given.items()})
+    chat.introduce(channel, visitor, corrects=before)
     answer = _describe(channel, visitor)
     if not visitor.user_id:
         answer["keep"] = visitor.token(channel)
@@ -234,6 +251,5 @@ def rate(request: HttpRequest, channel: Channel) -> None:
 @require_safe
 @chat_route
 def stream(request: HttpRequest, channel: Channel) -> dict[str, Any]:
-    return {
-        "url": hints.stream_url(visitor_topic(channel.pk, each) for each in _visitor(request, channel).ids)
-    }
+    ids = chat.chat_ids(channel, _visitor(request, channel))
+    return {"url": hints.stream_url(visitor_topic(channel.pk, each) for each in ids)}

@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 
 from channels_app.models import Channel
 from core.errors import Unauthorized
-from core.hashing import digest
 from crm.identifiers import Identifier, IdentifierType, identifier_key, is_placeholder, web_user
+from crm.identity.site_users import signed_in_visitor_id
 from crm.leads import owner_of
 
 # The site signs its user in again on every page, so a signed-in token can expire soon.
@@ -69,7 +69,7 @@ def sign_in(channel: Channel, anonymous: Visitor, user_id: str, signature: str) 
     owner = owner_of(channel.organization_id, identifier_key(IdentifierType.VISITOR, anonymous.id))
     held = {(row.type, row.value) for row in owner.identifiers.filter(claimed=False)} if owner else set()
     user = _identify_user(channel, user_id)
-    own_id = "u" + digest(channel.pk, user_id).hex[:24]
+    own_id = signed_in_visitor_id(channel.pk, user_id)
     is_this_user = not held.isdisjoint({(user.type, user.value), (IdentifierType.VISITOR, own_id)})
     has_other_identifiers = any(each != (IdentifierType.VISITOR, anonymous.id) for each in held)
     # Another person used this browser before, or a merge has joined the visitor to another contact.

@@ -117,7 +117,8 @@ class OutgoingMessage:
     # A mail's subject, Cc and threading.
     mail: dict[str, Any] = field(default_factory=dict)
     sender_name: str = ""
-    by_ai: bool = False
+    # An AI or an automatic system wrote it.
+    by_program: bool = False
 
 
 @dataclass(frozen=True)

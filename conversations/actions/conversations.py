@@ -9,12 +9,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access_member
-from conversations.access import access_conversation
+from conversations.access import access_conversation, items_in
 from conversations.contacts.editing import apply_edits
 from conversations.models import Conversation, Pause, State
+from conversations.selectors.items import access_marker
 from conversations.thread import ai_pause
 from conversations.thread.edit import ConversationEdit, edit_all_locked, edit_as_caller
+from conversations.thread.language import choose_language
 from conversations.thread.locks import lock_conversations_of
+from conversations.thread.mentions import mention
 from conversations.thread.parties import party_of
 from conversations.thread.state import (
     request_person,
@@ -62,6 +65,8 @@ class ConversationChanges:
     ai_paused: bool | None = None
     # None pauses the AI until somebody resumes it.
     ai_paused_until: datetime | Keep | None = KEEP
+    # None goes back to detecting it.
+    language: str | Keep | None = KEEP
     # This concerns the contact, and so all their conversations.
     blocked: bool | None = None
 
@@ -71,8 +76,9 @@ def update_conversation(caller: Caller, conversation_id: str, changes: Conversat
     if changes.blocked is not None:
         _set_blocked(caller, conversation_id, changes.blocked)
     with edit_as_caller(caller, conversation_id) as edit:
+        assignment = None
         if changes.assignee_id is not KEEP:
-            _change_assignee(caller, edit, changes.assignee_id)
+            assignment = _change_assignee(caller, edit, changes.assignee_id)
         if changes.priority:
             set_priority(edit, changes.priority)
         if changes.tags is not None or changes.add_tags or changes.remove_tags:
@@ -81,7 +87,27 @@ def update_conversation(caller: Caller, conversation_id: str, changes: Conversat
             _change_state(caller, edit, changes)
         if changes.ai_paused is not None or changes.ai_paused_until is not KEEP:
             _change_pause(caller, edit, changes)
-    return edit.conversation
+        if changes.language is not KEEP and choose_language(edit.conversation, changes.language):
+            edit.add_event(EventType.LANGUAGE_CHANGED, after=changes.language)
+        conversation = edit.conversation
+        if assignment and conversation.assignee and conversation.state != State.OPEN:
+            # It is in none of the assignee's other views.
+            mention(conversation, assignment, [conversation.assignee])
+    return conversation
+
+
+@restartable
+def need_no_reply(caller: Caller, conversation_id: str, *, up_to: str | None = None) -> None:
+    """Ends the contact's wait without an answer. Messages that arrived after `up_to` go on waiting."""
+    with edit_as_caller(caller, conversation_id) as edit:
+        conversation = edit.conversation
+        if caller.agent_id:
+            ai_pause.refuse_if_paused(conversation)
+        waiting = items_in(caller, conversation).filter(is_waiting=True)
+        if up_to:
+            waiting = waiting.filter(pk__lte=access_marker(caller, conversation, up_to, "messageId").pk)
+        if waiting.exists():
+            edit.add_event(EventType.NO_REPLY_NEEDED, messageId=up_to)
 
 
 @restartable
@@ -122,9 +148,9 @@ def identify_contact(
             edit.add_event(EventType.VISITOR_IDENTIFIED)
 
 
-def _change_assignee(caller: Caller, edit: ConversationEdit, user_id: str | None) -> None:
+def _change_assignee(caller: Caller, edit: ConversationEdit, user_id: str | None) -> Item | None:
     user = access_member(caller.organization, user_id, field="assigneeId") if user_id else None
-    set_assignee(edit, user)
+    return set_assignee(edit, user)
 
 
 def _change_tags(edit: ConversationEdit, changes: ConversationChanges) -> None:

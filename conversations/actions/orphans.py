@@ -14,8 +14,9 @@ from conversations.thread.state import set_state
 from core.db.transactions import restartable
 from core.errors import Conflict
 from crm.fields import Fields
-from crm.identifiers import Identifier
-from crm.leads import access_lead, lock_leads
+from crm.identifiers import Identifier, IdentifierType
+from crm.leads import access_lead, lock_leads, owner_of
+from crm.models import Lead
 from timeline.events import EventType
 from timeline.models import Item
 
@@ -32,7 +33,7 @@ def bind_orphan(caller: Caller, message_id: str, lead_id: str, *, may_move: bool
     if message.conversation:
         _take_out(caller, lock_item(message.organization_id, message.pk))
     with edit_locked(lock_or_create_conversation(lead, message.channel.agent_id), party_of(caller)) as edit:
-        bound = adopt_orphan(message.pk, edit.conversation, None, [])
+        bound = adopt_orphan(message.pk, edit.conversation, _reply_address(message, lead), [])
         edit.add_event(EventType.MESSAGE_BOUND, messageId=message.pk)
     return bound
 
@@ -62,7 +63,7 @@ def bind_to_new_contact(
 
 
 def _take_out(caller: Caller, message: Item) -> None:
-    if not (message.conversation and message.was_bound_by_hand):
+    if not (message.conversation and message.can_be_moved):
         raise Conflict(
             _(
                 "This message came through one of the contact's own addresses. Split that address off instead."
@@ -75,3 +76,10 @@ def _take_out(caller: Caller, message: Item) -> None:
         edit.add_event(EventType.MESSAGE_MOVED)
         if edit.conversation.last_message_id is None and edit.conversation.state == State.OPEN:
             set_state(edit, State.RESOLVED)
+
+
+def _reply_address(message: Item, lead: Lead) -> Identifier | None:
+    """For a mail that is moved out of a relay's conversation. Its answers must not go to the relay."""
+    written = message.fact("replyTo")
+    address = Identifier(IdentifierType.EMAIL, written, address=written) if isinstance(written, str) else None
+    return address if address and owner_of(lead.organization_id, address.key) == lead else None

@@ -10,6 +10,7 @@ from conversations.access import access_conversation, items_in
 from conversations.models import Conversation
 from conversations.selectors.items import access_marker
 from conversations.thread.edit import edit_conversation
+from conversations.thread.mentions import note_seen, unseen_mention
 from core.db.transactions import restartable
 from timeline.models import THREAD_ORDER, UNREAD
 
@@ -28,6 +29,9 @@ def mark_read(
         if only is not None:
             unread = unread.filter(pk__in=only)
         count = unread.update(read_at=timezone.now())
+        mention_id = unseen_mention(edit.conversation, caller.user)
+        if caller.user and (only is None or mention_id is None or mention_id in only):
+            note_seen(edit.conversation, caller.user)
         if count:
             edit.refresh_pages()
     return edit.conversation, count

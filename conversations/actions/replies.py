@@ -6,30 +6,32 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts.callers import Caller, access
-from channels_app.adapters.registry import capabilities_of
+from channels_app.adapters.registry import capabilities_of, is_mail
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from channels_app.models import Channel
-from conversations.access import access_message, check_agent, items_in, visible_files
+from conversations.access import items_in, visible_files
 from conversations.contacts.identify import identification_items, identify
 from conversations.models import Conversation
+from conversations.outbound.automatic import check_automatic
 from conversations.outbound.drafts import Draft, check_fits, choose_target, complete_quote, message_in
 from conversations.outbound.mail_headers import mail_parts
 from conversations.outbound.mentions import find_mentions
 from conversations.outbound.outbox import queue_reply
-from conversations.outbound.reply_targets import ReplyTarget, reply_targets, target_on
+from conversations.outbound.reply_targets import ReplyTarget, reply_targets
 from conversations.thread.ai_pause import refuse_if_paused
-from conversations.thread.edit import ConversationEdit, edit_as_caller, edit_item, edit_locked
+from conversations.thread.edit import ConversationEdit, edit_as_caller, edit_locked
 from conversations.thread.language import plan_translation
 from conversations.thread.locks import lock_or_create_conversation
-from conversations.thread.state import claim, note_reply
+from conversations.thread.mentions import mention
+from conversations.thread.state import begin_dormant, claim, note_reply, wake_dormant
 from core.db.transactions import restartable
 from core.errors import Conflict, Forbidden, Invalid
 from core.hashing import digest
 from crm.history import Cause
 from crm.identifiers import Identifier, read_typed
 from timeline import files
-from timeline.models import Attachment, Item, Mention
-from timeline.parts import Part
+from timeline.models import Attachment, Item
+from timeline.parts import Part, author_part
 
 
 @restartable
@@ -70,6 +72,8 @@ def start_conversation(
     if resolution is None:
         raise Invalid(_("This address is the business's own, or on its block list."), field="to")
     with edit_locked(lock_or_create_conversation(resolution.lead, channel.agent_id)) as edit:
+        if edit.conversation.version == 0 and draft.author_type == AuthorType.SYSTEM:
+            begin_dormant(edit.conversation)
         edit.add(*identification_items(resolution.changes, timezone.now()))
         # If the contact has used this address, the reply goes to the provider's own spelling of it.
         used = (each.to for each in reply_targets(edit.conversation, [channel]) if each.to.key == address.key)
@@ -77,28 +81,13 @@ def start_conversation(
         return write_reply(caller, edit.conversation.pk, draft, request_key=request_key)
 
 
-@restartable
-def retry_reply(caller: Caller, message_id: str, *, translate: bool = True) -> Item:
-    with edit_item(caller.organization.pk, access_message(caller, message_id).pk) as item:
-        if item.delivery_status in (DeliveryStatus.PENDING, DeliveryStatus.SENDING):
-            return item  # A second click.
-        if item.delivery_status not in (DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN) or item.deleted_at:
-            raise Conflict(_("Only a failed or unconfirmed message can be sent again."), code="not_retryable")
-        if not (item.conversation and item.channel and item.through) or item.address_withdrawn:
-            raise Conflict(_("This message has no address to go to."), code="no_route")
-        check_agent(caller, item.conversation)
-        if not caller.user and item.author_type == AuthorType.AGENT:
-            refuse_if_paused(item.conversation)
-        if not translate:
-            item.translate_to = ""
-        target_on(item.conversation, item.channel, item.through)
-        queue_reply(item, follows_unknown=item.delivery_status == DeliveryStatus.UNKNOWN)
-        item.delivery_status, item.failure_reason, item.external_id = DeliveryStatus.PENDING, "", ""
-    return item
+def was_written(caller: Caller, conversation: Conversation, request_key: str) -> bool:
+    return items_in(caller, conversation).filter(request_key=digest(caller.actor.id, request_key)).exists()
 
 
 def _new_item(caller: Caller, conversation: Conversation, draft: Draft, request_key: str) -> Item:
-    # Members write as operators and programs as the agent. A token with no agent may pass on an operator's words.
+    # Members write as operators and programs as the agent. A token with no agent may also pass on an operator's
+    # words, or send an automatic message.
     own_type = AuthorType.OPERATOR if caller.user else AuthorType.AGENT
     author_type = draft.author_type or own_type
     if author_type != own_type and (caller.user or caller.agent_id):
@@ -133,6 +122,8 @@ def _add_reply(caller: Caller, edit: ConversationEdit, reply: Item, draft: Draft
     if reply.author_type == AuthorType.AGENT:
         refuse_if_paused(conversation)
     target = choose_target(caller, conversation, draft)
+    if reply.is_automatic:
+        check_automatic(conversation, _answered_by_draft(caller, conversation, draft))
     reply.channel, reply.provider, reply.through = target.channel, target.channel.provider, target.to
     reply.delivery_status = DeliveryStatus.PENDING
     attachments = _fill_parts(caller, reply, draft, leading=_mail_parts(caller, conversation, target, draft))
@@ -141,6 +132,8 @@ def _add_reply(caller: Caller, edit: ConversationEdit, reply: Item, draft: Draft
     _complete_quotes(caller, conversation, reply)
 
     edit.add(reply)
+    if not reply.is_automatic:
+        wake_dormant(conversation)
     if caller.user:
         claim(edit, caller.user)
     note_reply(edit, reply)
@@ -155,11 +148,15 @@ def _add_note(caller: Caller, edit: ConversationEdit, note: Item, draft: Draft) 
     mentioned = find_mentions(caller.organization, note)
 
     edit.add(note)
-    conversation.mentioned = sorted({*conversation.mentioned, *(user.pk for user in mentioned)})
     files.save_attachments(note, attachments)
-    Mention.objects.bulk_create(
-        Mention(organization=caller.organization, item=note, user=each) for each in mentioned
-    )
+    mention(conversation, note, mentioned)
+
+
+def _answered_by_draft(caller: Caller, conversation: Conversation, draft: Draft) -> Item | None:
+    if draft.in_reply_to:
+        return message_in(caller, conversation, draft.in_reply_to, "inReplyTo")
+    last = conversation.last_message
+    return last if last and is_mail(last.provider) and not draft.subject else None
 
 
 def _mail_parts(caller: Caller, conversation: Conversation, target: ReplyTarget, draft: Draft) -> list[Part]:
@@ -180,6 +177,8 @@ def _fill_parts(caller: Caller, item: Item, draft: Draft, *, leading: list[Part]
     )
     if not (draft.text.strip() or attachments or item.fact("forwardTo")):
         raise Invalid(_("Write a message or attach a file."), field="text")
+    if draft.author_name and not caller.user:
+        item.parts = [*item.parts, author_part(draft.author_name)]
     item.content_type = files.content_type_of(attachments)
     return attachments
 

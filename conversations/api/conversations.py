@@ -9,12 +9,13 @@ from conversations.actions.conversations import (
     ConversationChanges,
     hand_over,
     identify_contact,
+    need_no_reply,
     take_part,
     update_conversation,
 )
 from conversations.actions.read_state import mark_read
 from conversations.actions.replies import start_conversation
-from conversations.api.inputs import TagsField
+from conversations.api.inputs import Language, TagsField
 from conversations.api.messages import ReplySerializer, read_draft
 from conversations.models import Conversation, Priority, State
 from conversations.selectors.conversations import ConversationFilter
@@ -46,6 +47,7 @@ class ConversationChangeSerializer(serializers.Serializer):
         allow_null=True,
         help_text="Without it, a pause lasts until resumed.",
     )
+    language = Language(required=False, allow_null=True, help_text="The contact's. Null detects it again.")
     blocked = Flag(required=False, help_text="For all of the contact's conversations.")
 
 
@@ -55,6 +57,10 @@ class ParticipantSerializer(serializers.Serializer):
 
 class HandoverSerializer(ParticipantSerializer):
     message = Text(max_length=2000, default="", allow_blank=True, help_text="Why, for the team.")
+
+
+class NoReplyNeededSerializer(serializers.Serializer):
+    messageId = Id(source="up_to", allow_null=True, default=None, help_text="Later messages go on waiting.")
 
 
 class StartSerializer(ReplySerializer):
@@ -141,6 +147,17 @@ class HandoverView(OrganizationView):
     )
     def post(self, request: Request, conversation_id: str) -> Response:
         hand_over(self.caller, conversation_id, **validated(HandoverSerializer, request.data))
+        return Response(serialize_conversation(self.caller, conversation_id))
+
+
+class NoReplyNeededView(OrganizationView):
+    @extend_schema(
+        summary="End the contact's wait without an answer",
+        request=NoReplyNeededSerializer,
+        responses=ConversationSerializer,
+    )
+    def post(self, request: Request, conversation_id: str) -> Response:
+        need_no_reply(self.caller, conversation_id, **validated(NoReplyNeededSerializer, request.data))
         return Response(serialize_conversation(self.caller, conversation_id))
 
 

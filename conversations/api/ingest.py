@@ -17,12 +17,14 @@ from conversations.inbound.ingest import Ingested, ingest_messages, ingest_one, 
 from core import limits
 from core.api.exceptions import ErrorDetailSerializer, as_refusal
 from core.api.fields import Batch, Choice, Flag, Id, MessageText, Text, Time
+from core.api.ignored_fields import note_ignored
 from core.api.validation import validated
 from core.db.sharing import SharedWork
 from core.errors import Refusal
 from core.formats.payloads import redact_credentials
 from core.http.bodies import admit_body, takes_large_body
 from crm.identifiers import Identifier, IdentifierType
+from timeline.models import Visibility
 from timeline.parts import PartsField
 
 # Workflow tools write null for what they do not have.
@@ -48,6 +50,15 @@ class GivenMessageSerializer(serializers.Serializer):
     externalId = MessageText(allow_blank=False)
     direction = Choice(Direction.values)
     authorType = Choice(AuthorType.values, **_OPTIONAL)
+    authorName = Text(
+        max_length=limits.NAME_CHARACTERS,
+        allow_blank=True,
+        help_text="Who wrote it for the business.",
+        **_OPTIONAL,
+    )
+    visibility = Choice(
+        Visibility.values, help_text="`private` makes it a note, whatever its direction.", **_OPTIONAL
+    )
     contentType = Choice(ContentType.values, **_OPTIONAL)
     text = MessageText(**_OPTIONAL)
     parts = PartsField(**_OPTIONAL)
@@ -159,6 +170,7 @@ def _destination_of(data: dict[str, Any]) -> Destination:
 
 
 def _read_batch_entry(destination: Destination, given: Any, *, imported: bool | None) -> Incoming | Refusal:
+    note_ignored(_MESSAGE, given, "messages.")
     try:
         return _read_message(destination, _MESSAGE.run_validation(given), "", imported=imported)
     except serializers.ValidationError as error:
@@ -173,13 +185,20 @@ def _read_message(
     """`path` leads to the message in the request's body, for error messages."""
     channel = destination.channel_for(given["provider"], given["channelId"], field=f"{path}channelId")
     contact = given["contact"] or {}
-    usual_author = AuthorType.CONTACT if given["direction"] == Direction.INBOUND else AuthorType.AGENT
+    is_note = given["visibility"] == Visibility.PRIVATE
+    direction, author_type = given["direction"], given["authorType"]
+    if is_note:
+        direction = Direction.OUTBOUND
+        author_type = AuthorType.OPERATOR if author_type in (None, AuthorType.CONTACT) else author_type
+    usual_author = AuthorType.CONTACT if direction == Direction.INBOUND else AuthorType.AGENT
     message = CanonicalMessage(
         provider=given["provider"],
         channel_id=channel.pk,
         external_id=given["externalId"],
-        direction=given["direction"],
-        author_type=given["authorType"] or usual_author,
+        direction=direction,
+        author_type=author_type or usual_author,
+        author_name=(given["authorName"] or "") if direction == Direction.OUTBOUND else "",
+        is_note=is_note,
         content_type=given["contentType"] or ContentType.TEXT,
         text=given["text"] or "",
         parts=tuple(given["parts"] or ()),

@@ -1,5 +1,6 @@
 """The fields that both the API and the pages' forms read."""
 
+import re
 from typing import Any
 
 from django.core.validators import RegexValidator
@@ -8,6 +9,7 @@ from rest_framework import serializers
 
 from core import limits
 from core.api.fields import Text
+from core.languages import is_language
 
 
 class TagName(Text):
@@ -30,3 +32,11 @@ class TemplateChoiceSerializer(serializers.Serializer):
     components = serializers.ListField(
         child=serializers.DictField(), default=None, help_text="Meta's own form, instead of `parameters`."
     )
+
+
+class Language(Text):
+    def to_internal_value(self, data: Any) -> str:
+        code = super().to_internal_value(data)
+        if not (re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8})?", code) and is_language(code)):
+            raise serializers.ValidationError(_("Use a language code, such as en, es or pt-BR."))
+        return code

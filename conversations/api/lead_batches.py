@@ -12,6 +12,7 @@ from conversations.contacts.imports.importer import Importer
 from core import limits
 from core.api.exceptions import ErrorDetailSerializer, as_refusal
 from core.api.fields import Batch, Choice, Flag
+from core.api.ignored_fields import note_ignored
 from core.api.validation import validated
 from core.errors import Invalid, Refusal
 from core.http.bodies import admit_body, takes_large_body
@@ -65,6 +66,7 @@ class LeadBatchView(OrganizationView):
 
 
 def _read_item(organization: Organization, checker: LeadChangeSerializer, place: int, item: Any) -> Record:
+    note_ignored(checker, item, "items.")
     try:
         fields, typed = read_change(organization, checker.run_validation(item))
         identifiers = normalise_all(typed, organization.region)

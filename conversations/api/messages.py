@@ -11,7 +11,7 @@ from accounts.callers import Caller
 from channels_app.canonical import AuthorType
 from conversations.access import access_conversation
 from conversations.actions.orphans import bind_by_identifiers, bind_orphan
-from conversations.actions.replies import retry_reply, write_reply
+from conversations.actions.replies import write_reply
 from conversations.api.inputs import TemplateChoiceSerializer
 from conversations.contacts.erasure import redact_message
 from conversations.models import Conversation
@@ -54,11 +54,13 @@ class ReplySerializer(serializers.Serializer):
     parts = PartsField(default=list)
     visibility = Choice(Visibility.values, default=Visibility.PUBLIC.value)
     authorType = Choice(
-        [AuthorType.AGENT.value, AuthorType.OPERATOR.value],
+        [AuthorType.AGENT.value, AuthorType.OPERATOR.value, AuthorType.SYSTEM.value],
         source="author_type",
         allow_null=True,
         default=None,
+        help_text="`SYSTEM` is an automatic message, such as an invoice notice. It is no answer, and needs no AI.",
     )
+    authorName = Text(source="author_name", max_length=limits.NAME_CHARACTERS, default="", allow_blank=True)
     inReplyTo = Id(source="in_reply_to", allow_null=True, default=None)
     channelId = Id(source="channel_id", allow_null=True, default=None)
     template = TemplateChoiceSerializer(required=False, help_text="For WhatsApp, in place of `text`.")
@@ -78,10 +80,6 @@ class BindSerializer(serializers.Serializer):
     leadId = Id(required=False)
     lead = LeadChangeSerializer(required=False, help_text="Instead of `leadId`: as for `POST /api/leads`.")
     move = Flag(default=False, help_text="Also if it has been put in another lead's conversation by mistake.")
-
-
-class RetrySerializer(serializers.Serializer):
-    translate = Flag(default=True, help_text="False sends a reply as written, after its translation failed.")
 
 
 def page_of(
@@ -131,17 +129,6 @@ class MessagesView(OrganizationView):
     )
     def post(self, request: Request, conversation_id: str) -> Response:
         return post_reply(self.caller, request, conversation_id)
-
-
-class RetryView(OrganizationView):
-    @extend_schema(
-        summary="Send a failed or unconfirmed reply again",
-        request=RetrySerializer,
-        responses=MessageSerializer,
-    )
-    def post(self, request: Request, message_id: str) -> Response:
-        message = retry_reply(self.caller, message_id, **validated(RetrySerializer, request.data))
-        return Response(MessageSerializer(message).data)
 
 
 class OrphansView(OrganizationView):

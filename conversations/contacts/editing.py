@@ -78,6 +78,8 @@ def apply_edits(
     if seen:
         seen.check(lead, fields)
     changes = editing.edit_fields(lead, fields, cause)
+    if len(identifiers) > 1 and not may_share:
+        editing.refuse_taken(lead, identifiers)
     add = editing.share_identifier if may_share else editing.link_identifier
     for identifier in identifiers:
         changes += add(lead, identifier, cause)

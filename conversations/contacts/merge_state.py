@@ -12,7 +12,7 @@ _GROUPS = [
     ("priority",),
     ("assignee_id",),
     ("needs_person",),
-    ("language",),
+    ("language", "language_is_chosen"),
 ]
 _LISTS = ("tags", "participants")
 _NEVER = datetime.max.replace(tzinfo=UTC)
@@ -29,7 +29,11 @@ def merge_state(survivor: Conversation, other: Conversation) -> dict[str, list[A
     survivor.state, survivor.snoozed_until = more_open.state, more_open.snoozed_until
     survivor.ai_pause, survivor.ai_paused_until = paused.ai_pause, paused.ai_paused_until
     survivor.priority = max(survivor.priority, other.priority, key=Priority.values.index)
-    for name in ("assignee_id", "needs_person", "language"):
+    survivor.is_dormant = survivor.is_dormant and other.is_dormant
+    survivor.ai_is_silent = all(each.ai_is_silent for each in both if each.needs_person)
+    spoken = max(both, key=lambda each: (each.language_is_chosen, bool(each.language)))
+    survivor.language, survivor.language_is_chosen = spoken.language, spoken.language_is_chosen
+    for name in ("assignee_id", "needs_person"):
         setattr(survivor, name, getattr(survivor, name) or getattr(other, name))
     for name in _LISTS:
         setattr(survivor, name, list(dict.fromkeys(getattr(survivor, name) + getattr(other, name))))
@@ -39,6 +43,8 @@ def merge_state(survivor: Conversation, other: Conversation) -> dict[str, list[A
 def restore_state(survivor: Conversation, changes: dict[str, list[Any]]) -> None:
     """Undoes `merge_state`, except for fields that have been changed again since the merge."""
     now = _values(survivor)
+    # In version 0.1 nobody could choose a language, so its merges say nothing of that.
+    changes = {"language_is_chosen": [False, False], **changes}
     for group in _GROUPS:
         if all(now[name] == changes[name][1] for name in group):
             for name in group:
@@ -52,9 +58,9 @@ def restore_state(survivor: Conversation, changes: dict[str, list[Any]]) -> None
 
 
 def reopen_without_event(conversation: Conversation) -> None:
-    """For a conversation that gets unread messages when a merge is undone."""
+    """For a conversation that has new messages when a merge is undone."""
     if conversation.state in (State.RESOLVED, State.SNOOZED):
-        conversation.state, conversation.snoozed_until = State.OPEN, None
+        conversation.state, conversation.snoozed_until, conversation.is_dormant = State.OPEN, None, False
 
 
 def _values(conversation: Conversation) -> dict[str, Any]:

@@ -6,19 +6,22 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from conversations import signals
 from conversations.contacts.merge_state import merge_state, reopen_without_event, restore_state
-from conversations.models import Conversation, MovedItem, ThreadMove
+from conversations.models import Conversation, MovedItem, State, ThreadMove
+from conversations.thread.ai_deadline import pass_on_deadline
 from conversations.thread.cases import divide_cases, join_cases
 from conversations.thread.edit import edit_all_locked, edit_locked
 from conversations.thread.language import recompute_language
 from conversations.thread.locks import lock_conversations_of, lock_or_create_conversation
+from conversations.thread.mentions import follow_moved_mentions
 from conversations.thread.summary import advance_last_message, recompute_summary
 from conversations.thread.used_addresses import combine_addresses
 from crm.identifiers import Identifier
 from crm.models import ContactIdentifier, Lead, LeadMerge
-from timeline.models import UNREAD, Item, ItemType, Mention, came_through
+from timeline.models import UNREAD, Item, ItemType, came_through
 
 # In both statements, {items} stands for a query of the items' ids and arrivals.
 _RECORD_ITEMS = "INSERT INTO conversations_moveditem (move_id, item_id) SELECT %s, id FROM ({items}) item"
@@ -68,7 +71,8 @@ def unmerge_threads(merge: LeadMerge, loser: Lead) -> None:
         if move and move.was_losers:
             _give_back(conversation, merge.winner, loser, leaving)
         elif conversation.pk in move_into and conversation.items.filter(leaving).exists():
-            has_news = conversation.items.filter(leaving, UNREAD).exclude(pk__in=was_losers).exists()
+            news = conversation.items.filter(leaving, UNREAD | Q(is_waiting=True))
+            has_news = news.exclude(pk__in=was_losers).exists()
             _revive(move_into[conversation.pk], conversation, loser, leaving, reopens=has_news)
         else:
             _divide(conversation, loser, leaving)
@@ -112,6 +116,8 @@ def _join(merge: LeadMerge, absorbed: Conversation, survivor: Conversation) -> N
         _record_move(merge, absorbed, absorbed.items.all(), was_losers=True, into=survivor, changes=changes)
         _move_items(absorbed, survivor, absorbed.items.all())
         join_cases(absorbed, survivor)
+        if not absorbed.ai_is_silent:
+            pass_on_deadline(absorbed, survivor)
         absorbed.merged_into = survivor
         survivor.providers = list(dict.fromkeys(survivor.providers + absorbed.providers))
         survivor.routes = combine_addresses(survivor.routes + absorbed.routes)
@@ -134,11 +140,16 @@ def _revive(move: ThreadMove, survivor: Conversation, loser: Lead, leaving: Q, *
     """Brings back a conversation that the merge joined to the survivor."""
     revived = Conversation.objects.select_for_update(no_key=True).get(pk=move.conversation_id)
     with edit_all_locked([survivor, revived]):
+        was_silent = survivor.ai_is_silent
         restore_state(survivor, move.changes)
+        if was_silent:
+            survivor.ai_due_at = timezone.now()
         if reopens:
             reopen_without_event(revived)
         revived.merged_into, revived.lead = None, loser
         _carry_over(survivor, revived, survivor.items.filter(leaving))
+        if survivor.items.filter(is_waiting=True, created_at__gte=move.created_at).exists():
+            reopen_without_event(survivor)
 
 
 def _divide(conversation: Conversation, new_lead: Lead, leaving: Q) -> None:
@@ -165,8 +176,11 @@ def _carry_over(source: Conversation, target: Conversation, items: QuerySet[Item
     """Moves some of a conversation's items, and works out again all that follows from its items."""
     with edit_all_locked([source, target]):
         _move_items(source, target, items)
+        pass_on_deadline(source, target)
         divide_cases(source, target)
         for conversation in (source, target):
+            if conversation.waiting_since and conversation.state == State.RESOLVED:
+                reopen_without_event(conversation)
             recompute_summary(conversation)
             recompute_language(conversation)
             conversation.version += 1
@@ -177,10 +191,7 @@ def _move_items(source: Conversation, target: Conversation, items: QuerySet[Item
     """They become the target's newest arrivals, in their old order. Both conversations are being edited."""
     target.top_item_id = max(target.top_item_id, source.top_item_id)
     target.version += _run_on_items(_MOVE_ITEMS, [target.pk, target.version], items)
-    if source.mentioned:
-        for conversation in (source, target):
-            mentions = Mention.objects.filter(item__conversation=conversation)
-            conversation.mentioned = sorted(set(mentions.values_list("user", flat=True)))
+    follow_moved_mentions(source, target)
 
 
 def _run_on_items(statement: str, parameters: list[Any], items: QuerySet[Item]) -> int:

@@ -14,6 +14,7 @@ from core.errors import Conflict, Invalid
 from crm import editing
 from crm.history import Cause
 from crm.identity.doubts import doubts_about, drop_settled_doubts, possible_people
+from crm.identity.site_users import with_their_visitors
 from crm.identity.whatsapp import with_their_ids, with_their_phones
 from crm.leads import access_lead, lock_leads, lock_with_identifiers
 from crm.models import ContactIdentifier, Lead
@@ -72,9 +73,16 @@ def _split_off(
 ) -> Lead:
     held = list(ContactIdentifier.objects.filter(lead=lead))
     rows = with_their_ids(with_their_phones(rows, held), held, only_newest=since is not None)
+    rows = with_their_visitors(rows, held)
+    name = name or _name_given_with(lead, rows)
     cause = Cause(caller.actor, {"since": since.isoformat()} if since else {})
     sharing = [row for row in sharing if row in held and row not in rows]
     split, created = editing.split_lead(lead, rows, name, cause, sharing=sharing)
     split_threads(lead, created.lead, [row.as_identifier() for row in rows], since)
     announce([split, created])
     return created.lead
+
+
+def _name_given_with(lead: Lead, rows: Sequence[ContactIdentifier]) -> str:
+    given = (name for row in rows for name in (row.stated_name, row.nickname))
+    return next((name for name in given if name and name != lead.name), "")

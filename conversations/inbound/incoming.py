@@ -15,8 +15,8 @@ from crm.fields import tidy_name
 from crm.identifiers import SHAREABLE, Identifier, IdentifierType, format_identifier, normalise_all
 from crm.identity import names
 from timeline import files
-from timeline.models import Attachment, Item
-from timeline.parts import Part
+from timeline.models import Attachment, Item, Visibility
+from timeline.parts import Part, author_part
 
 # This leaves room for the edits and reactions that may follow.
 _PARTS_FROM_PROVIDER = limits.PARTS_PER_ITEM - 20
@@ -59,7 +59,9 @@ class Incoming:
     @property
     def is_live_reply(self) -> bool:
         """The business has just sent it, as opposed to the contact sending it or its being old history."""
-        return self.message.direction == Direction.OUTBOUND and not self.message.imported
+        return self.message.direction == Direction.OUTBOUND and not (
+            self.message.imported or self.message.is_note
+        )
 
     @property
     def may_predate_an_erasure(self) -> bool:
@@ -77,6 +79,7 @@ def build_item(incoming: Incoming, through: Identifier | None) -> tuple[Item, li
     item = Item(
         organization_id=channel.organization_id,
         created_at=now,
+        visibility=Visibility.PRIVATE if message.is_note else Visibility.PUBLIC,
         provider=message.provider,
         channel=channel,
         external_id=message.external_id,
@@ -89,7 +92,7 @@ def build_item(incoming: Incoming, through: Identifier | None) -> tuple[Item, li
         sent_at=message.sent_at,
         read_at=now if is_inbound and message.imported else None,
         imported=message.imported,
-        delivery_status="" if is_inbound else message.delivery_status,
+        delivery_status="" if is_inbound or message.is_note else message.delivery_status,
     )
     item.place()
     if through:
@@ -112,6 +115,8 @@ def _build_parts(incoming: Incoming) -> tuple[list[Part], list[Attachment]]:
         attachments.append(attachment)
     if len(message.text) > limits.TEXT_CHARACTERS or len(given) < len(message.parts):
         parts.append({"type": "metadata", "source": message.provider.lower(), "truncated": True})
+    if message.author_name:
+        parts.append(author_part(message.author_name))
     if message.automatic:
         parts.append({"type": "metadata", "source": message.provider.lower(), "autoReply": True})
     return parts, attachments

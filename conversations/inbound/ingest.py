@@ -22,10 +22,11 @@ from conversations.inbound.orphans import adopt_orphan
 from conversations.models import Conversation
 from conversations.outbound.echoes import find_echoed_reply
 from conversations.outbound.receipts import record_sent
-from conversations.thread.edit import add_orphan, edit_all_locked, edit_item, edit_locked
+from conversations.thread.edit import add_orphan, edit_all_locked, edit_locked
 from conversations.thread.locks import lock_or_create_conversation, lock_or_create_conversations
+from conversations.thread.message_updates import edit_message
 from conversations.thread.provider_ids import KeyState, apply_held_updates, look_up_keys, new_origin
-from conversations.thread.state import receive_message
+from conversations.thread.state import begin_dormant, receive_message
 from core.db.locks import take_locks
 from core.db.rows import insert_rows
 from core.db.transactions import restartable
@@ -200,7 +201,7 @@ def _ingest_alone(incoming: Incoming, state: KeyState) -> Ingested:
         conversation = _lock_conversation_of(resolution, channel)
         reply = find_echoed_reply(channel, conversation, message, incoming.delivery.created_at)
         if reply and resolution and conversation:
-            with edit_locked(conversation) as edit, edit_item(reply.organization_id, reply.pk) as reply:
+            with edit_locked(conversation) as edit, edit_message(reply.organization_id, reply.pk) as reply:
                 edit.add(*identification_items(resolution.changes, reply.position))
                 record_sent(
                     reply, state, Receipt(message.external_id, message.sent_at, message.delivery_status)
@@ -221,6 +222,8 @@ def _store(messages: list[_Resolved]) -> list[Ingested]:
         for edit, (incoming, state, resolution) in zip(edits, messages, strict=True):
             item, attachments = build_item(incoming, resolution.through)
             apply_held_updates(item, state)
+            if edit.conversation.version == 0 and (item.imported or item.is_automatic):
+                begin_dormant(edit.conversation)
             edit.add(*identification_items(resolution.changes, item.position), item)
             receive_message(edit, item, by_provider=incoming.delivery is not None)
             _queue_follow_ups(incoming, item, attachments)

@@ -34,7 +34,15 @@ def adopt_orphan(
 def make_orphan_again(edit: ConversationEdit, message: Item) -> None:
     """Takes a locked message out of the conversation that is being edited."""
     conversation = edit.conversation
-    Item.objects.filter(pk=message.pk).update(conversation=None, revision=None)
+    Item.objects.filter(pk=message.pk).update(
+        conversation=None,
+        revision=None,
+        is_waiting=False,
+        wait_ended_by="",
+        identifier_type="",
+        identifier_value="",
+        address="",
+    )
     MovedItem.objects.filter(item=message).delete()
     forget_message(conversation, message)
     recompute_summary(conversation)

@@ -11,7 +11,7 @@ from channels_app.models import Channel, Delivery
 from conversations.contacts.whatsapp_pairs import learn_from_update
 from conversations.models import HeldUpdate
 from conversations.outbound.receipts import record_sent
-from conversations.thread.edit import edit_item
+from conversations.thread.message_updates import edit_message
 from conversations.thread.provider_ids import KeyState, hold_update, lock_key
 from core.db.transactions import restartable
 from core.ids import looks_like_id
@@ -32,7 +32,7 @@ def receive_update(delivery: Delivery, update: MessageUpdate) -> bool:
     item_id = state.item_id or _confirm_doubtful_reply(channel, update, state)
     learn_from_update(channel, update)
     if item_id:
-        with edit_item(channel.organization_id, item_id) as item:
+        with edit_message(channel.organization_id, item_id) as item:
             apply_update(item, update)
     else:
         hold_update(delivery, update, state)
@@ -46,7 +46,7 @@ def _confirm_doubtful_reply(channel: Channel, update: MessageUpdate, state: KeyS
         or not Item.objects.filter(pk=update.reference, channel=channel).exists()
     ):
         return None
-    with edit_item(channel.organization_id, update.reference) as reply:
+    with edit_message(channel.organization_id, update.reference) as reply:
         if reply.delivery_status not in (DeliveryStatus.SENDING, DeliveryStatus.UNKNOWN):
             return None
         record_sent(reply, state, Receipt(update.external_id))

@@ -27,6 +27,7 @@ class Draft:
     parts: list[Part] = field(default_factory=list)
     visibility: str = Visibility.PUBLIC
     author_type: str | None = None
+    author_name: str = ""
     in_reply_to: str | None = None
     channel_id: str | None = None
     # With `channel_id`: one of the conversation's `reply_targets`.
@@ -43,8 +44,10 @@ class Draft:
 
         Fingerprints are stored, so a field that is added later must be left out of it while it has its default.
         """
-        fields = json.dumps(asdict(replace(self, to=None)), sort_keys=True)
-        return digest(fields, self.to.key if self.to else "")
+        fields = asdict(replace(self, to=None))
+        if not self.author_name:
+            del fields["author_name"]
+        return digest(json.dumps(fields, sort_keys=True), self.to.key if self.to else "")
 
 
 def choose_target(caller: Caller, conversation: Conversation, draft: Draft) -> ReplyTarget:

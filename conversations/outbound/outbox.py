@@ -5,6 +5,7 @@ again only if it certainly did not go out.
 """
 
 import logging
+from datetime import timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -19,6 +20,7 @@ from conversations.models import Outgoing
 from conversations.outbound.provider_message import prepare_message
 from conversations.outbound.receipts import record_sent
 from conversations.thread.edit import edit_item
+from conversations.thread.message_updates import edit_message
 from conversations.thread.provider_ids import lock_key
 from core.db.transactions import restartable
 from core.errors import Refusal
@@ -28,8 +30,10 @@ from timeline.models import Item
 
 logger = logging.getLogger(__name__)
 
-# About four minutes in all. After that a reply is stale, and a person should decide.
-MOST_ATTEMPTS = 8
+# After this a reply is stale, and a person should decide.
+KEPT_TRYING_FOR = timedelta(hours=1)
+# So a reply goes out soon after its provider returns.
+_LONGEST_WAIT_SECONDS = 30
 
 
 def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
@@ -40,14 +44,15 @@ def queue_reply(item: Item, *, follows_unknown: bool = False) -> None:
     enqueue(
         "send_reply",
         waits_on=item.channel_id,
-        lock=item.conversation_id,
+        # One channel's outage must not hold back a reply by another.
+        lock=f"{item.conversation_id}:{item.channel_id}",
         organization_id=item.organization_id,
         outgoing_id=entry.pk,
     )
 
 
 def send_reply(outgoing_id: int, *, job_lock: str | None) -> None:
-    """Raises `TryLater` to keep its place at the head of its conversation's queue."""
+    """Raises `TryLater` to keep its place among its conversation's replies on that channel."""
     entry = Outgoing.objects.filter(pk=outgoing_id).select_related("item").first()
     if entry is None:
         return
@@ -61,12 +66,14 @@ def send_reply(outgoing_id: int, *, job_lock: str | None) -> None:
     try:
         receipt = _call_provider(channel, entry.item)
     except NotNow as error:
-        if entry.attempts >= MOST_ATTEMPTS:
+        health.set_problem(channel, sending=str(error))
+        seconds_left = (entry.created_at + KEPT_TRYING_FOR - timezone.now()).total_seconds()
+        if seconds_left <= 0:
             _record_trouble(entry, DeliveryStatus.FAILED, str(error))
-            health.set_problem(channel, sending=str(error))
         else:
             _record_trouble(entry, DeliveryStatus.PENDING, str(error))
-            raise TryLater(max(backoff(entry.attempts), error.retry_after)) from None
+            wait = max(min(backoff(entry.attempts), _LONGEST_WAIT_SECONDS), error.retry_after)
+            raise TryLater(min(wait, seconds_left)) from None
     except Rejected as error:
         _record_trouble(entry, DeliveryStatus.FAILED, str(error))
         if isinstance(error, ChannelBroken):
@@ -106,7 +113,7 @@ def doubt_queued_replies() -> None:
 def _queue_translation(entry: Outgoing, job_lock: str | None) -> None:
     """The job has the same lock as this reply's job and a higher priority, so it runs before that one runs again.
 
-    After a merge, that lock is no longer the id of the reply's conversation.
+    After a merge, that lock no longer names the reply's conversation.
     A job of its own means that a slow model takes none of the channel's share of the worker.
     """
     enqueue(
@@ -132,8 +139,11 @@ def _begin(entry: Outgoing) -> Outgoing | None:
                 locked, DeliveryStatus.UNKNOWN, _("The sending was interrupted before it was confirmed.")
             )
             return None
-        # Job locks keep the order, except among replies that a merge brought together.
-        if Outgoing.objects.filter(item__conversation=item.conversation_id, pk__lt=locked.pk).exists():
+        # Job locks keep the order, except among replies that a merge brought together or an earlier version queued.
+        same_route = Outgoing.objects.filter(
+            item__conversation=item.conversation_id, item__channel=item.channel_id
+        )
+        if same_route.filter(pk__lt=locked.pk).exists():
             raise TryLater(1)
         locked.attempts, locked.started_at = locked.attempts + 1, timezone.now()
         locked.save()
@@ -161,7 +171,7 @@ def _call_provider(channel: Channel, item: Item) -> Receipt:
 @restartable
 def _record_receipt(channel: Channel, item_id: str, receipt: Receipt) -> None:
     state = lock_key(channel, receipt.external_id)
-    with edit_item(channel.organization_id, item_id) as reply:
+    with edit_message(channel.organization_id, item_id) as reply:
         record_sent(reply, state, receipt)
 
 
@@ -169,7 +179,7 @@ def _record_receipt(channel: Channel, item_id: str, receipt: Receipt) -> None:
 def _record_trouble(
     entry: Outgoing, status: DeliveryStatus, reason: str, *, expected: str = DeliveryStatus.SENDING
 ) -> None:
-    with edit_item(entry.organization_id, entry.item_id) as item:
+    with edit_message(entry.organization_id, entry.item_id) as item:
         entries = Outgoing.objects.filter(pk=entry.pk)
         if item.delivery_status != expected or not entries.exists():
             return

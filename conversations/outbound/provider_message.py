@@ -34,7 +34,7 @@ def prepare_message(channel: Channel, reply: Item, to: Identifier) -> OutgoingMe
         template=next((part for part in reply.parts if part["type"] == "template"), None),
         mail=_mail_headers(reply) if is_mail(channel.provider) else {},
         sender_name=" · ".join(filter(None, [_operator_name(channel, reply), channel.organization.name])),
-        by_ai=reply.author_type == AuthorType.AGENT,
+        by_program=reply.author_type in (AuthorType.AGENT, AuthorType.SYSTEM),
     )
 
 

@@ -64,6 +64,12 @@ class ConversationFilter(django_filters.FilterSet):
     mentioned = django_filters.CharFilter(
         method="filter_mentioned", help_text="In a note: `me` or a member's id."
     )
+    unseenMention = django_filters.CharFilter(
+        method="filter_unseen", help_text="Has a mention that `me`, or the member with this id, has not seen."
+    )
+    undelivered = FlagFilter(
+        "has_undelivered", help_text="Has a failed reply that is neither retried nor dismissed."
+    )
     tag = IdsFilter(method="filter_tag", help_text="Any of these, separated by commas.")
     needsPerson = FlagFilter("needs_person")
     awaitingReply = FlagFilter(
@@ -98,6 +104,10 @@ class ConversationFilter(django_filters.FilterSet):
 
     def filter_mentioned(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
         return rows.filter(mentioned__contains=[self.member("mentioned", given).pk])
+
+    def filter_unseen(self, rows: QuerySet[Conversation], name: str, given: str) -> QuerySet[Conversation]:
+        # The first condition lets PostgreSQL use the partial index.
+        return rows.exclude(unseen_by=[]).filter(unseen_by__contains=[self.member("unseenMention", given).pk])
 
     def filter_waiting(self, rows: QuerySet[Conversation], name: str, given: bool) -> QuerySet[Conversation]:
         return rows.filter(waiting_since__isnull=not given)

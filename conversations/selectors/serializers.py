@@ -34,6 +34,7 @@ class MessageSerializer(serializers.Serializer):
     externalId = TextOrNull(source="external_id")
     direction = ChoiceOrNull(Direction.values)
     authorType = ChoiceOrNull(AuthorType.values, source="author_type")
+    authorName = serializers.SerializerMethodField(help_text="The name that a program gave for its author.")
     contentType = ChoiceOrNull(ContentType.values, source="content_type")
     address = TextOrNull(help_text="The contact's address that it came from or went to.")
     deliveryStatus = TextOrNull(
@@ -53,6 +54,9 @@ class MessageSerializer(serializers.Serializer):
     @extend_schema_field(PartsField)
     def get_parts(self, item: Item) -> list[dict[str, Any]]:
         return project(item).parts
+
+    def get_authorName(self, item: Item) -> str | None:
+        return None if item.user_id else item.author_name or None
 
     def get_visitorId(self, item: Item) -> str | None:
         return (
@@ -127,6 +131,12 @@ class ConversationSerializer(serializers.Serializer):
     participantIds = serializers.ListField(source="participants", child=serializers.CharField())
     tags = serializers.ListField(child=serializers.CharField())
     needsPerson = serializers.BooleanField(source="needs_person")
+    waitingSince = Time(
+        source="waiting_since", allow_null=True, help_text="Null if the contact is not waiting."
+    )
+    undelivered = serializers.BooleanField(
+        source="has_undelivered", help_text="A failed reply is neither retried nor dismissed."
+    )
     aiPaused = serializers.BooleanField(source="ai_paused")
     aiPausedUntil = Time(source="ai_paused_until", allow_null=True)
     blocked = serializers.BooleanField(source="lead.blocked")

@@ -74,8 +74,8 @@ def _lines(item: Item, audience: Audience) -> Iterator[str]:
 def _speaker(item: Item) -> str:
     if item.direction == Direction.INBOUND:
         return _("Contact")
-    if item.user:
-        name = item.user.display_name
+    if item.author_name:
+        name = item.author_name
     elif item.author_type == AuthorType.AGENT:
         name = _("AI")
     else:

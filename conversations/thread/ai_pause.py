@@ -69,6 +69,7 @@ def count_agent_message(edit: ConversationEdit) -> None:
     recent = [moment for moment in conversation.agent_wrote_at if now - moment < timedelta(minutes=1)]
     conversation.agent_wrote_at = [*recent[-MOST_MESSAGES_A_MINUTE:], now]
     if len(recent) >= MOST_MESSAGES_A_MINUTE:
-        conversation.needs_person = True
+        conversation.needs_person, conversation.ai_is_silent = True, False
+        edit.add_event(EventType.AI_RUNAWAY, actor=SYSTEM)
         reason = _("It sent more than %(n)d messages in a minute.") % {"n": MOST_MESSAGES_A_MINUTE}
         pause_until_resolved(edit, actor=SYSTEM, message=reason)

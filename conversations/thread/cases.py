@@ -1,32 +1,39 @@
-"""Cases and waiting, kept up to date as items enter a conversation.
+"""Cases, kept up to date as items enter a conversation.
 
 A case runs from a contact's message until the conversation is resolved. A conversation has at most one open case,
 unless a merge has brought two together. Every function here is for a conversation that is being edited.
 """
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from datetime import datetime
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from channels_app.canonical import AuthorType, Direction
 from conversations.models import Case, Conversation, State
+from conversations.thread import waiting
 from core.db.paging import walk
 from core.db.rows import insert_rows
 from timeline.events import EventType
-from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item, ItemType
+from timeline.models import PUBLIC_MESSAGE, THREAD_ORDER, Item
 
-# How many messages after the last reply are searched for one that needs an answer.
+# How many later messages are searched for one that can begin a case.
 _SEARCHED_MESSAGES = 20
 
 
 def follow_items(items: list[Item]) -> None:
-    """Opens, updates and closes cases for items that have just been stored, in their order."""
+    """Updates waits and cases for items that have just been stored, in their order."""
     new_cases: list[Case] = []
     for item in items:
         conversation = item.conversation
         assert conversation is not None
-        if item.is_public_message and item.calls_for_answer:
-            if case := _begin_waiting(conversation, item):
-                new_cases.append(case)
-        elif _may_change_a_case(conversation, item):
+        is_question = (
+            item.is_public_message and item.calls_for_answer and item.wait_ended_by != waiting.SET_ASIDE
+        )
+        waiting.follow_entered(conversation, item)
+        if is_question and not conversation.in_case:
+            conversation.in_case = True
+            new_cases.append(_new_case(conversation, item))
+        if _may_change_a_case(item):
             # The case that it changes may be among those that are not stored yet.
             insert_rows(new_cases)
             new_cases = []
@@ -37,23 +44,42 @@ def follow_items(items: list[Item]) -> None:
 def note_rating(conversation: Conversation, item: Item) -> None:
     for part in item.parts:
         if part["type"] == "feedback":
-            _latest_case(conversation).update(rating=part["rating"])
+            # A "thank you" after the resolution opens a case of its own, which is not the one being rated.
+            handled = ~Q(resolved_at=None, person_answered_at=None, ai_answered_at=None)
+            if not _latest_case(conversation, handled).update(rating=part["rating"]):
+                _latest_case(conversation).update(rating=part["rating"])
+
+
+def count_answer(conversation: Conversation, reply: Item, at: datetime) -> None:
+    cases = _open_cases(conversation)
+    if waiting.has_providers_time(reply):
+        cases = cases.filter(opened_at__lte=reply.position)
+    if reply.author_type == AuthorType.AGENT:
+        cases.filter(ai_answered_at=None).update(ai_answered_at=at)
+    else:
+        cases.filter(person_answered_at=None).update(person_answered_at=at, operator=reply.user_id)
+
+
+def discount_answer(conversation: Conversation, reply: Item) -> None:
+    """For a reply that has failed. The case's first response becomes the next one, if there is one."""
+    # A case opens at the provider's time, which can be ahead of ours.
+    is_earlier = Q(opened_at__lte=reply.position) | Q(first_message__lt=reply.pk)
+    for case in _latest_case(conversation, is_earlier):
+        _find_first_answers(conversation, case, without=reply.pk)
 
 
 def join_cases(absorbed: Conversation, survivor: Conversation) -> None:
     Case.objects.filter(conversation=absorbed).update(conversation=survivor)
-    survivor.in_case = survivor.in_case or absorbed.in_case
-    survivor.ai_answered_last = survivor.ai_answered_last or absorbed.ai_answered_last
-    survivor.waiting_since = min(filter(None, [survivor.waiting_since, absorbed.waiting_since]), default=None)
-    _stop_waiting(absorbed)
+    _derive_after_move(absorbed)
+    _derive_after_move(survivor)
 
 
 def divide_cases(source: Conversation, target: Conversation) -> None:
     """Call this after items have moved from `source` to `target`. Each case goes where its first message went."""
     home = Subquery(Item.objects.filter(pk=OuterRef("first_message")).values("conversation"))
     Case.objects.filter(conversation=source).update(conversation=home)
-    _recompute_waiting(source)
-    _recompute_waiting(target)
+    _derive_after_move(source)
+    _derive_after_move(target)
 
 
 def forget_message(conversation: Conversation, message: Item) -> None:
@@ -70,17 +96,10 @@ def forget_message(conversation: Conversation, message: Item) -> None:
             cases.update(first_message=first, opened_at=first.position, provider=first.provider)
         else:
             cases.delete()
-    _recompute_waiting(conversation)
+    _derive_after_move(conversation)
 
 
-def _begin_waiting(conversation: Conversation, message: Item) -> Case | None:
-    """Returns the case that the message opens, if any. It is not stored yet."""
-    if conversation.state == State.SPAM or conversation.lead.blocked:
-        return None
-    conversation.waiting_since = conversation.waiting_since or message.position
-    if conversation.in_case:
-        return None
-    conversation.in_case = True
+def _new_case(conversation: Conversation, message: Item) -> Case:
     return Case(
         organization_id=conversation.organization_id,
         first_message_id=message.pk,
@@ -92,68 +111,74 @@ def _begin_waiting(conversation: Conversation, message: Item) -> Case | None:
     )
 
 
-def _may_change_a_case(conversation: Conversation, item: Item) -> bool:
-    if item.type == ItemType.EVENT:
+def _may_change_a_case(item: Item) -> bool:
+    if item.event_type:
         # When a message reopens a conversation, that message has already opened the case.
-        return not (item.parts[0]["eventType"] == EventType.REOPENED and conversation.in_case)
-    return item.is_public_message and not item.imported
+        return item.event_type != EventType.REOPENED or waiting.takes_back_resolution(item)
+    return item.is_public_message and not (
+        item.imported or item.is_waiting or item.wait_ended_by == waiting.SET_ASIDE
+    )
 
 
 def _change_case(conversation: Conversation, item: Item) -> None:
-    if item.type == ItemType.EVENT:
+    if item.event_type:
         _follow_event(conversation, item)
+    elif item.calls_for_answer:  # It came late, and has been answered already.
+        for case in _open_cases(conversation).filter(first_message=item):
+            _find_first_answers(conversation, case)
     elif item.direction == Direction.INBOUND:
         note_rating(conversation, item)
-    elif item.author_type != AuthorType.SYSTEM and not item.fact("forwardTo"):
-        _note_answer(conversation, item)
+    elif waiting.is_reply(item) and not item.has_failed:
+        count_answer(conversation, item, item.position)
 
 
-def _note_answer(conversation: Conversation, reply: Item) -> None:
-    conversation.waiting_since = None
-    conversation.ai_answered_last = reply.author_type == AuthorType.AGENT
-    if conversation.ai_answered_last:
-        _open_cases(conversation).filter(ai_answered_at=None).update(ai_answered_at=reply.position)
-    else:
-        unanswered = _open_cases(conversation).filter(person_answered_at=None)
-        unanswered.update(person_answered_at=reply.position, operator=reply.user_id)
+def _find_first_answers(conversation: Conversation, case: Case, *, without: str = "") -> None:
+    answers = waiting.answers_in(conversation).filter(position__gte=case.opened_at).exclude(pk=without)
+    if case.resolved_at:
+        answers = answers.filter(position__lte=case.resolved_at)
+    by_ai = answers.filter(author_type=AuthorType.AGENT).first()
+    by_person = answers.exclude(author_type=AuthorType.AGENT).first()
+    Case.objects.filter(pk=case.pk).update(
+        ai_answered_at=by_ai.position if by_ai else None,
+        person_answered_at=by_person.position if by_person else None,
+        operator=by_person.user_id if by_person else None,
+    )
 
 
 def _follow_event(conversation: Conversation, event: Item) -> None:
-    kind = event.parts[0]["eventType"]
+    kind = event.event_type
     is_marked_as_spam = kind == EventType.STATUS_CHANGED and event.parts[0].get("after") == State.SPAM
     if kind == EventType.RESOLVED:
         _open_cases(conversation).update(resolved_at=event.position)
-        _stop_waiting(conversation)
+        conversation.in_case = False
     elif kind == EventType.VISITOR_BLOCKED or is_marked_as_spam:
         _open_cases(conversation).delete()
-        _stop_waiting(conversation)
-    elif kind == EventType.REOPENED:
-        # Somebody reopened it without a new message, so the last case was not over after all.
-        _latest_case(conversation).update(resolved_at=None)
-        _recompute_waiting(conversation)
+        conversation.in_case = False
+    elif waiting.takes_back_resolution(event):
+        conversation.in_case = _latest_case(conversation).update(resolved_at=None) > 0
+    elif kind in (EventType.STATUS_CHANGED, EventType.VISITOR_UNBLOCKED):
+        _open_case_for_wait(conversation)
     elif kind == EventType.PARTICIPANT_REQUESTED:
         _open_cases(conversation).update(handed_over=True)
     elif kind in (EventType.TAG_ADDED, EventType.TAG_REMOVED):
         _latest_case(conversation).update(tags=conversation.tags)
 
 
-def _stop_waiting(conversation: Conversation) -> None:
-    conversation.in_case = False
-    conversation.waiting_since = None
-    conversation.ai_answered_last = False
+def _derive_after_move(conversation: Conversation) -> None:
+    waiting.derive_after_move(conversation)
+    conversation.in_case = Case.objects.filter(conversation=conversation, resolved_at=None).exists()
+    _open_case_for_wait(conversation)
+    conversation.ai_answered_last &= conversation.in_case
 
 
-def _recompute_waiting(conversation: Conversation) -> None:
-    _stop_waiting(conversation)
-    case = Case.objects.filter(conversation=conversation, resolved_at=None).order_by("opened_at").first()
-    if case is None:
+def _open_case_for_wait(conversation: Conversation) -> None:
+    """A wait can come back, or move here, without its case."""
+    if conversation.in_case or not conversation.waiting_since:
         return
-    messages = conversation.items.filter(PUBLIC_MESSAGE, position__gte=case.opened_at).defer("search")
-    reply = messages.filter(direction=Direction.OUTBOUND).order_by(*THREAD_ORDER).last()
-    later = walk(messages, THREAD_ORDER, past=reply.sort_key if reply else None)[:_SEARCHED_MESSAGES]
-    conversation.in_case = True
-    conversation.ai_answered_last = reply is not None and reply.author_type == AuthorType.AGENT
-    conversation.waiting_since = next((each.position for each in later if each.calls_for_answer), None)
+    if first := waiting.waiting_messages(conversation).first():
+        if not Case.objects.filter(pk=first.pk).update(resolved_at=None):
+            insert_rows([_new_case(conversation, first)])
+        conversation.in_case = True
 
 
 def _open_cases(conversation: Conversation) -> QuerySet[Case]:
@@ -161,6 +186,6 @@ def _open_cases(conversation: Conversation) -> QuerySet[Case]:
     return cases if conversation.in_case else cases.none()
 
 
-def _latest_case(conversation: Conversation) -> QuerySet[Case]:
-    cases = Case.objects.filter(conversation=conversation)
+def _latest_case(conversation: Conversation, *conditions: Q) -> QuerySet[Case]:
+    cases = Case.objects.filter(*conditions, conversation=conversation)
     return cases.filter(pk__in=cases.order_by("-opened_at", "-pk").values("pk")[:1])

@@ -21,11 +21,13 @@ from accounts.callers import Caller
 from conversations import signals
 from conversations.access import access_conversation, check_agent
 from conversations.models import Conversation
+from conversations.thread.ai_deadline import review_deadline
 from conversations.thread.cases import follow_items
 from conversations.thread.locks import lock_conversation, lock_item
 from conversations.thread.parties import SYSTEM, Party, party_of
 from conversations.thread.summary import add_to_summary
 from conversations.thread.used_addresses import address_to_visitor
+from conversations.thread.waiting import mark_entering
 from core.db.rows import Tracked, insert_rows, update_changed
 from core.hashing import digest
 from core.ids import new_id
@@ -103,6 +105,7 @@ class ConversationEdit:
         conversation.version += 1
         conversation.top_item_id = max(conversation.top_item_id, item.pk)
         item.conversation, item.arrival = conversation, conversation.version
+        mark_entering(conversation, item)
         if item.is_public_message:
             add_to_summary(conversation, item)
             self._newest_message = item
@@ -200,6 +203,8 @@ def _save(edits: list[ConversationEdit]) -> None:
     # This runs a second time only if a receiver has added or changed items itself.
     while changes := _save_items(edits):
         signals.conversations_changed.send(None, changes=changes)
+    for edit in edits:
+        review_deadline(edit.conversation)
     saved = {conversation.pk for conversation in update_changed(edit._tracked for edit in edits)}
     for edit in edits:
         if edit.conversation.pk in saved or edit._must_refresh_pages:

@@ -6,7 +6,7 @@ These decisions are quick and local. The calls to the model are jobs, in `integr
 from accounts.models import Organization
 from channels_app.canonical import AuthorType, ContentType, Direction
 from conversations.models import Conversation
-from core.languages import base_of, detect_language
+from core.languages import base_of, detect_language, guess_writers_language
 from timeline.models import Item
 from timeline.parts import Part, own_file_id
 from timeline.projection import project
@@ -19,25 +19,44 @@ _SAMPLED_MESSAGES = 20
 
 
 def note_language(conversation: Conversation, text: str) -> None:
-    """For something that the contact has just said."""
-    if conversation.organization.language:
-        conversation.language = detect_language(text) or conversation.language
+    """For something that the contact has just said.
+
+    An established language changes only for a whole sentence in another one, or for two short messages in a row.
+    """
+    if not conversation.organization.language or conversation.language_is_chosen:
+        return
+    guess = guess_writers_language(text)
+    if guess is None:
+        return
+    is_repeated = guess.code == conversation.language_candidate and not guess.has_numbers
+    if guess.is_clear or is_repeated or conversation.language in ("", guess.code):
+        conversation.language, conversation.language_candidate = guess.code, ""
+    elif not guess.has_numbers:
+        conversation.language_candidate = guess.code
+
+
+def choose_language(conversation: Conversation, code: str | None) -> bool:
+    """A chosen language holds whatever the contact writes. None detects it again. Returns whether anything changed."""
+    if code == (conversation.language if conversation.language_is_chosen else None):
+        return False
+    conversation.language, conversation.language_is_chosen = code or "", code is not None
+    recompute_language(conversation)
+    return True
 
 
 def recompute_language(conversation: Conversation) -> None:
     """For a conversation that has gained or lost messages in a split or an undo."""
-    if conversation.organization.language:
+    if conversation.organization.language and not conversation.language_is_chosen:
         inbound = conversation.items.filter(direction=Direction.INBOUND).defer("search")
-        detected = (
-            detect_language(words_of(each)) for each in inbound.order_by("-position")[:_SAMPLED_MESSAGES]
-        )
-        conversation.language = next(filter(None, detected), "")
+        conversation.language = conversation.language_candidate = ""
+        for message in reversed(inbound.order_by("-position", "-id")[:_SAMPLED_MESSAGES]):
+            note_language(conversation, words_of(message))
 
 
 def reply_language(conversation: Conversation) -> str | None:
     """The contact's language, if replies to them are translated."""
     organization = conversation.organization
-    if not organization.language or conversation.language in ("", base_of(organization.language)):
+    if not organization.language or base_of(conversation.language) in ("", base_of(organization.language)):
         return None
     return conversation.language if _has_model(organization, "translation") else None
 
@@ -53,7 +72,7 @@ def plan_translation(conversation: Conversation, reply: Item, wanted: bool | Non
     if not wanted or has_fixed_words or not any(map(str.isalpha, reply.text)):
         return
     target = reply_language(conversation)
-    if target and detect_language(reply.text) != target:
+    if target and detect_language(reply.text) != base_of(target):
         reply.translate_to = target
 
 

@@ -7,11 +7,13 @@ from django.utils.translation import gettext as _
 
 from accounts.models import User
 from channels_app.canonical import AuthorType, Direction
-from conversations.models import Pause, State
+from conversations.models import Conversation, Pause, State
 from conversations.thread import ai_pause
 from conversations.thread.edit import ConversationEdit
 from conversations.thread.language import note_language, plan_transcription
-from conversations.thread.parties import CONTACT, PHONE, person
+from conversations.thread.parties import CONTACT, PHONE, SYSTEM, person
+from conversations.thread.used_addresses import is_in_web_chat
+from conversations.thread.waiting import is_overtaken
 from core import limits
 from core.errors import Invalid
 from core.formats.times import format_time
@@ -23,7 +25,7 @@ def set_state(edit: ConversationEdit, state: str, snoozed_until: datetime | None
     conversation, before = edit.conversation, edit.conversation.state
     if (before, conversation.snoozed_until) == (state, snoozed_until):
         return
-    conversation.state, conversation.snoozed_until = state, snoozed_until
+    conversation.state, conversation.snoozed_until, conversation.is_dormant = state, snoozed_until, False
     if state == State.RESOLVED:
         kind = EventType.RESOLVED
     elif before == State.RESOLVED and state == State.OPEN:
@@ -33,7 +35,7 @@ def set_state(edit: ConversationEdit, state: str, snoozed_until: datetime | None
     edit.add_event(kind, before=before, after=state, until=snoozed_until and format_time(snoozed_until))
     if state in (State.RESOLVED, State.SPAM):
         conversation.needs_person = False
-    if state == State.RESOLVED and conversation.ai_pause == Pause.RESOLVED:
+    if state == State.RESOLVED and conversation.ai_pause in (Pause.RESOLVED, Pause.TIME):
         ai_pause.resume(edit)
 
 
@@ -43,17 +45,20 @@ def set_priority(edit: ConversationEdit, priority: str) -> None:
         edit.conversation.priority = priority
 
 
-def set_assignee(edit: ConversationEdit, user: User | None) -> None:
+def set_assignee(edit: ConversationEdit, user: User | None) -> Item | None:
+    """Returns the event if it has got a new assignee."""
     conversation, before = edit.conversation, edit.conversation.assignee
-    if user == before:
-        return
     conversation.assignee = user
-    if user:
-        edit.add_event(EventType.ASSIGNED, target=person(user), before=before and before.pk, after=user.pk)
+    if user and user != before:
+        event = edit.add_event(
+            EventType.ASSIGNED, target=person(user), before=before and before.pk, after=user.pk
+        )
         conversation.needs_person = False
         ai_pause.pause_until_resolved(edit)
-    elif before:
+        return event
+    if before and not user:
         edit.add_event(EventType.UNASSIGNED, target=person(before), before=before.pk)
+    return None
 
 
 def claim(edit: ConversationEdit, user: User) -> None:
@@ -82,16 +87,38 @@ def set_tags(edit: ConversationEdit, tags: list[str]) -> None:
 def request_person(edit: ConversationEdit, wanted: User | None, message: str) -> Item | None:
     """Returns the event, or None if a person has been asked for already."""
     conversation = edit.conversation
-    if conversation.needs_person and conversation.ai_paused:
+    if conversation.needs_person and conversation.ai_paused and not conversation.ai_is_silent:
         return None
-    conversation.needs_person = True
+    ask_for_person(edit)
     event = edit.add_event(
         EventType.PARTICIPANT_REQUESTED, target=person(wanted) if wanted else None, message=message
     )
     ai_pause.pause_until_resolved(edit)
     if conversation.state in (State.RESOLVED, State.SNOOZED):
         set_state(edit, State.OPEN)
+    if edit.actor["type"] != "user" and is_in_web_chat(conversation):
+        edit.add_event(EventType.PERSON_CALLED, actor=SYSTEM)
     return event
+
+
+def ask_for_person(edit: ConversationEdit, *, until_answered: bool = False) -> None:
+    """With `until_answered`, the flag goes by itself once the contact no longer waits."""
+    conversation = edit.conversation
+    conversation.ai_is_silent = until_answered and (
+        conversation.ai_is_silent or not conversation.needs_person
+    )
+    conversation.needs_person = True
+
+
+def begin_dormant(conversation: Conversation) -> None:
+    """For a new conversation whose first item asks nothing of anybody. No event tells of this."""
+    conversation.state, conversation.is_dormant = State.RESOLVED, True
+
+
+def wake_dormant(conversation: Conversation) -> None:
+    if conversation.is_dormant and conversation.state == State.RESOLVED:
+        conversation.state = State.OPEN
+    conversation.is_dormant = False
 
 
 def set_participation(edit: ConversationEdit, user: User, *, joins: bool) -> None:
@@ -109,25 +136,27 @@ def receive_message(edit: ConversationEdit, message: Item, *, by_provider: bool)
     """Updates the conversation for an ingested message, which has just been added to the edit."""
     conversation = edit.conversation
     is_inbound = message.direction == Direction.INBOUND
+    if not message.is_public_message:
+        return
     with edit.acting_as(CONTACT if is_inbound else PHONE):
         if is_inbound and (conversation.lead.blocked or message.fact("autoReply")):
             message.read_at = message.read_at or timezone.now()
         elif message.calls_for_answer:
+            wake_dormant(conversation)
             if conversation.state in (State.RESOLVED, State.SNOOZED):
                 set_state(edit, State.OPEN)
             note_language(conversation, message.text)
             plan_transcription(conversation, message)
-        elif (
-            not is_inbound
-            and not message.imported
-            and (by_provider or message.author_type == AuthorType.OPERATOR)
-        ):
-            note_reply(edit, message)
+        elif not (is_inbound or message.imported or message.is_automatic):
+            wake_dormant(conversation)
+            if by_provider or message.author_type == AuthorType.OPERATOR:
+                note_reply(edit, message)
 
 
 def note_reply(edit: ConversationEdit, reply: Item) -> None:
     if reply.author_type == AuthorType.OPERATOR:
-        edit.conversation.needs_person = False
+        if not is_overtaken(edit.conversation, reply):
+            edit.conversation.needs_person = False
         ai_pause.pause_for_person(edit)
     elif reply.author_type == AuthorType.AGENT:
         ai_pause.count_agent_message(edit)

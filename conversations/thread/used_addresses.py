@@ -49,6 +49,10 @@ def address_to_visitor(item: Item, conversation: Conversation, cause: Item | Non
         item.channel_id, item.through = channel_id, address
 
 
+def is_in_web_chat(conversation: Conversation) -> bool:
+    return bool(conversation.routes) and conversation.routes[0]["type"] == IdentifierType.VISITOR
+
+
 def combine_addresses(routes: list[dict[str, Any]]) -> list[dict[str, Any]]:
     newest: dict[tuple[str, str], dict[str, Any]] = {}
     for route in sorted(routes, key=lambda route: route["order"], reverse=True):

@@ -9,6 +9,7 @@ from crm.identifiers import SHAREABLE, WHATSAPP_IDS, Identifier, IdentifierType
 from crm.identity.profiles import Profile
 from crm.identity.sender import Sender
 from crm.identity.traits import Traits, is_second_id, keys_of
+from crm.identity.unique_details import can_join
 from crm.models import MergeSuggestion
 
 Reason = MergeSuggestion.Reason
@@ -143,7 +144,9 @@ class _Weighing:
         )
 
     def _has_same_unique_value(self, profile: Profile) -> bool:
-        return not self.given.unique.isdisjoint(self.traits[profile].unique)
+        return any(
+            can_join(self.sender.unique[each]) for each in self.given.unique & self.traits[profile].unique
+        )
 
     def _had_phone_with_another_account(self, profile: Profile) -> bool:
         """The sender's WhatsApp id is another lead's, and this lead had the phone with a different one."""

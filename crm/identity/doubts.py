@@ -1,4 +1,4 @@
-"""Leads that may be several people, because a phone or an email joined records with no name to vouch for it."""
+"""Leads that may be several people, because an address or a site's user id joined records with no name to vouch for it."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from accounts.models import Organization
 from core import limits
 from core.db.paging import Page, page_newest_first
 from crm.history import gained_identifiers, key_of
-from crm.identifiers import SHAREABLE
+from crm.identifiers import SHAREABLE, IdentifierType
 from crm.leads import family_of, survivor_of
 from crm.models import ContactIdentifier, DoubtfulJoin, Lead, LeadHistory
 
@@ -72,7 +72,7 @@ def possible_people(lead: Lead, *, most: int | None = None) -> list[PossiblePers
         given = {key_of(each) for each in entry.evidence["identifiers"]}
         had = [key for key in map(key_of, (entry.before or entry.after)["identifiers"]) if key in owned]
         rows = [left.pop(key) for key in gained if key in left]
-        if had and any(row.type in SHAREABLE for row in rows):
+        if had and any(row.type in (*SHAREABLE, IdentifierType.WEB_USER) for row in rows):
             through = [owned[key] for key in had if key in given and owned[key].type in SHAREABLE]
             name = (
                 entry.merge.loser_before["name"] if entry.merge else rows[0].stated_name or rows[0].nickname

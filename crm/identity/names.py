@@ -68,6 +68,16 @@ _SHORT_FORMS = {
     "jr": "junior",
 }
 _LONGEST_ABBREVIATION = 4
+# What follows one of these is somebody else's name, as in "Eva - esposa do Rui".
+_RELATION = re.compile(
+    r"\b(mae|pai|espos[ao]|marido|mulher|filh[ao]|irmao?|namorad[ao]|ti[ao]|avo|sogr[ao]|secretaria"
+    r"|madre|padre|hij[ao]|herman[ao]|mother|father|wife|husband|daughter|son of|sister|brother)(?= .)"
+)
+# At the end of a name, these tell a person from the relative whom they are named after.
+_GENERATIONS = {
+    "jr": "junior",
+    **{each: each for each in ("junior", "filho", "filha", "neto", "sobrinho", "ii", "iii")},
+}
 
 
 def is_comparable(name: str) -> bool:
@@ -76,13 +86,17 @@ def is_comparable(name: str) -> bool:
 
 def is_full(name: str) -> bool:
     """It has a surname as well, as far as one can tell."""
-    return len(_words(name)) > 1
+    return len(_words(name)) > 1 or (
+        is_comparable(name) and _RELATION.search(" ".join(split_words(name))) is not None
+    )
 
 
 def agree(one: str, other: str) -> bool:
     """Each word of the shorter name is in the longer one, in some spelling."""
     ones, others = _words(one), _words(other)
     if not (ones and others):
+        return False
+    if len(ones) > 1 and len(others) > 1 and _generation(ones, others) != _generation(others, ones):
         return False
     return "".join(ones) == "".join(others) or _is_within(ones, others) or _is_within(others, ones)
 
@@ -102,7 +116,16 @@ def _words(name: str) -> tuple[str, ...]:
     words = split_words(re.sub(r'\([^()]*\)|"[^"]*"', " ", name))
     if _NO_NAME.fullmatch(" ".join(words)) or not any(word.isalpha() for word in words):
         return ()
+    if relation := _RELATION.search(" ".join(words)):
+        # With no name of their own, as in "Mãe da Ana", the whole is their name, and matches no part of Ana's.
+        own = relation.string[: relation.start()].split()
+        words = own or ["".join(word for word in words if word not in _TITLES_AND_PARTICLES)]
     return tuple(word for word in words if word not in _TITLES_AND_PARTICLES)
+
+
+def _generation(words: tuple[str, ...], other: tuple[str, ...]) -> str:
+    """Empty if the other name has that word before its end, where it is an ordinary surname."""
+    return "" if words[-1] in other[:-1] else _GENERATIONS.get(words[-1], "")
 
 
 def _script(words: tuple[str, ...]) -> str:

@@ -14,12 +14,13 @@ from core.db.locks import take_locks
 from core.errors import Invalid
 from core.hashing import lock_number
 from crm.fields import as_typed
-from crm.identifiers import is_placeholder
 from crm.models import PEOPLE_TO_SHARE, Lead
 from crm.search import detail_terms
 
 # A detail's name and its value, both in the form in which they are compared.
 UniqueValue = tuple[str, str]
+
+_SHORTEST_JOINING = 6
 
 
 def unique_values(organization: Organization, attributes: Mapping[str, Any]) -> dict[UniqueValue, str]:
@@ -29,10 +30,18 @@ def unique_values(organization: Organization, attributes: Mapping[str, Any]) -> 
     for name, value in attributes.items() if unique else ():
         written = as_typed(value)
         bare = _bare(written).lstrip("0")
-        is_filler = is_placeholder(written) or (len(bare) > 3 and len(set(bare)) == 1)
+        # A word such as "exempt" or "pending" is what people type when they have no value.
+        is_word = not any(map(str.isdigit, bare))
+        is_filler = is_word or (len(bare) > 3 and len(set(bare)) == 1)
         if _bare(name) in unique and bare and not is_filler:
             found[_bare(name), bare] = written
     return found
+
+
+def can_join(written: str) -> bool:
+    """A short or obvious value may be made up. It can tell two people apart, but does not make them one."""
+    bare = _bare(written)
+    return len(bare) >= _SHORTEST_JOINING and bare not in "0123456789" * 3
 
 
 @transaction.atomic

@@ -73,7 +73,7 @@ def with_their_phones(
     chosen: Sequence[ContactIdentifier], held: Sequence[ContactIdentifier]
 ) -> list[ContactIdentifier]:
     """The chosen rows of a lead, and the phones that the WhatsApp ids among them are now in use with."""
-    phones = {row.seen_with for row in chosen if not is_replaced(row, held)}
+    phones = {row.seen_with for row in chosen if row.type in WHATSAPP_IDS and not is_replaced(row, held)}
     return [*chosen, *(row for row in held if row not in chosen and row.key in phones and not row.claimed)]
 
 

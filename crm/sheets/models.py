@@ -19,6 +19,8 @@ class LeadImport(TenantModel):
     actor = models.JSONField()
     filename = models.CharField(max_length=255)
     file = models.FileField(max_length=200, blank=True)
+    # Of the admin's pages. The worker words its reports in it.
+    language = models.CharField(max_length=16, blank=True, default="")
     overwrite = models.BooleanField(default=False)
     state = models.CharField(max_length=16, choices=State, default=State.PREVIEW)
     error = models.TextField(blank=True)

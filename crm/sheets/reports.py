@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from core.formats.spreadsheets import write_csv
 from crm.identifiers import format_identifier
 from crm.models import Lead, LeadImport, RowReport
-from crm.sheets.columns import REFUSAL_HEADER, header_for, make_columns
+from crm.sheets.columns import REFUSAL_HEADER, Role, header_for, make_columns
 from crm.sheets.reading import RawRow
 from crm.sheets.records import LeadName, Outcome, Record, Result
 
@@ -22,11 +22,17 @@ def forecast_reports(
     for row, record, result in zip(rows, records, results, strict=True):
         report = report_on(job, result, row)
         addresses = ", ".join(format_identifier(each.type, each.value) for each in record.addresses)
-        report.label = " · ".join(filter(None, [record.name, addresses] if addresses else row.cells[:6]))[
-            :300
-        ]
+        report.label = " · ".join(
+            filter(None, [record.name, addresses] if addresses else _first_cells(job, row))
+        )[:300]
         report.leads = [result.lead, *result.others] if result.lead else []
         yield report
+
+
+def _first_cells(job: LeadImport, row: RawRow) -> list[str]:
+    return [cell for cell, role in zip(row.cells, job.roles, strict=False) if cell and role != Role.IGNORED][
+        :6
+    ]
 
 
 def report_on(job: LeadImport, result: Result, row: RawRow | None) -> RowReport:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.utils import translation
+
 from crm.models import LeadImport
 from crm.sheets.columns import Column, guess_roles, make_columns
 from crm.sheets.reading import Bookmark, Sheet
@@ -21,3 +23,7 @@ def columns_of(job: LeadImport, sheet: Sheet) -> list[Column]:
 
 def row_reader(job: LeadImport, sheet: Sheet) -> RowReader:
     return RowReader(job.organization, columns_of(job, sheet))
+
+
+def in_admins_language(job: LeadImport) -> translation.override:
+    return translation.override(job.language or translation.get_language())

@@ -85,12 +85,13 @@ def contact_page(request: MemberRequest, lead_id: str) -> HttpResponse:
 
 def _contact_context(request: MemberRequest, lead: Lead) -> dict[str, Any]:
     history = page_newest_first(family_history(lead), "created_at", **validated(PageQuery, request.GET))
+    threads = conversations_of(request.caller, lead)
     return {
         "lead": lead,
         "contact_url": contact_url(lead),
-        "identifier_lines": identifier_lines(lead),
+        "identifier_lines": identifier_lines(lead, threads),
         "identifier_types": IdentifierType.choices,
-        "threads": conversations_of(request.caller, lead),
+        "threads": threads,
         "suggestions": suggestions_about(lead),
         "possible_people": possible_people(lead, most=limits.PEOPLE_PER_SPLIT),
         "history": tell_history(history.items),

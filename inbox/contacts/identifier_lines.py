@@ -1,8 +1,12 @@
 """A contact's identifiers, prepared for its page."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from crm.identifiers import SHAREABLE
+from channels_app.models import Channel
+from conversations.models import Conversation
+from conversations.thread.used_addresses import address_of
+from crm.identifiers import SHAREABLE, IdentifierType
 from crm.identity.sharing import other_copies, owners_row
 from crm.identity.whatsapp import phone_of
 from crm.models import ContactIdentifier, Lead
@@ -19,16 +23,46 @@ class IdentifierLine:
     # The first few other contacts that have given it.
     others: list[Lead] = field(default_factory=list)
     has_more: bool = False
+    # The name of the web chat that it is an id in.
+    chat: str = ""
 
     @property
     def owner(self) -> Lead | None:
         return self.owned.lead if self.owned else None
 
 
-def identifier_lines(lead: Lead) -> list[IdentifierLine]:
+def identifier_lines(lead: Lead, conversations: Iterable[Conversation]) -> list[IdentifierLine]:
     rows = lead.ranked_identifiers
     phones_with_ids = {phone_of(row, rows) for row in rows}
-    return [_line(row, has_whatsapp_ids=row.key in phones_with_ids) for row in rows]
+    chats = _chat_names(lead, conversations)
+    return [
+        IdentifierLine(row, chat=chats[row.key])
+        if row.key in chats
+        else _line(row, has_whatsapp_ids=row.key in phones_with_ids)
+        for row in rows
+    ]
+
+
+def _chat_names(lead: Lead, conversations: Iterable[Conversation]) -> dict[str, str]:
+    """By the identifier's key."""
+    routes = [
+        each
+        for conversation in conversations
+        for each in conversation.routes
+        if each["type"] == IdentifierType.VISITOR
+    ]
+    channel_ids = {address_of(route).key: route["channelId"] for route in routes}
+    channel_ids |= {
+        row.key: row.value.rpartition("@")[2]
+        for row in lead.ranked_identifiers
+        if row.type == IdentifierType.WEB_USER
+    }
+    names = dict(
+        Channel.objects.filter(organization=lead.organization_id, pk__in=channel_ids.values()).values_list(
+            "id", "name"
+        )
+    )
+    return {key: names[channel_id] for key, channel_id in channel_ids.items() if channel_id in names}
 
 
 def _line(row: ContactIdentifier, *, has_whatsapp_ids: bool) -> IdentifierLine:

@@ -1,10 +1,13 @@
 """The buttons of a thread's page."""
 
+from contextlib import suppress
 from datetime import datetime, time, timedelta
 
+from django.core import signing
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from rest_framework import serializers
 
@@ -16,21 +19,27 @@ from conversations.actions.conversations import (
     ConversationChanges,
     hand_over,
     identify_contact,
+    need_no_reply,
     take_part,
     update_conversation,
 )
 from conversations.actions.read_state import mark_read, mark_unread
-from conversations.api.inputs import TagsField
+from conversations.actions.undelivered import cancel_reply, dismiss_undelivered
+from conversations.actions.undo import undo_update, update_undoably
+from conversations.api.inputs import Language, TagsField
 from conversations.contacts.erasure import redact_message
 from conversations.models import Priority, State
 from core import limits
 from core.api.fields import Choice, Id, Text, Time
 from core.api.validation import validated
+from core.errors import Conflict, NotFound
 from crm.editing import IdentifierTaken
 from inbox.contacts.forms import read_contact_form, read_seen
+from integrations.language.transcription import transcribe_again
 from integrations.language.translation import translate_on_request
 
 _MORNING = time(9)
+_UNDO_SECONDS = 600
 
 
 class Selection(serializers.Serializer):
@@ -45,6 +54,7 @@ class ActionForm(serializers.Serializer):
     assigneeId = Id(required=False, allow_blank=True, help_text="Blank removes the assignee.")
     addTags = TagsField()
     removeTags = TagsField()
+    language = Language(required=False, allow_blank=True, help_text="Blank detects it again.")
     blocked = Choice(["true", "false"], required=False)
     # Each takes "hour", "tomorrow", "week" or a time. `pause` also takes "on" and "off".
     snooze = Text(required=False, allow_blank=True)
@@ -63,6 +73,8 @@ def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
         take_part(caller, conversation_id, joins=form["take_part"] == "join")
     elif "hand_over" in form:
         hand_over(caller, conversation_id)
+    elif "no_reply_needed" in form:
+        need_no_reply(caller, conversation_id, up_to=Id().run_validation(form["no_reply_needed"]))
     elif "identify" in form:
         seen = read_seen(form["was.lead"], form) if "was.lead" in form else None
         try:
@@ -72,7 +84,7 @@ def act(request: MemberRequest, conversation_id: str) -> HttpResponse:
             lead = access_conversation(caller, conversation_id).lead
             return render(request, "contacts/_taken.html", {"taken": taken, "lead": lead})
     else:
-        _change_each(caller, [conversation_id], form)
+        return _change_each(caller, [conversation_id], form)
     return changed()
 
 
@@ -82,7 +94,42 @@ def act_on_many(request: MemberRequest) -> HttpResponse:
     chosen = validated(Selection, request.POST)["thread"]
     # All are checked first, so that one wrong id changes nothing.
     conversation_ids = [access_conversation(request.caller, each).pk for each in chosen]
-    _change_each(request.caller, conversation_ids, request.POST)
+    return _change_each(request.caller, conversation_ids, request.POST)
+
+
+@require_POST
+@member_page
+def undo(request: MemberRequest) -> HttpResponse:
+    try:
+        undos = signing.loads(
+            request.POST.get("token", ""), salt=_undo_salt(request.caller), max_age=_UNDO_SECONDS
+        )
+    except signing.BadSignature:
+        raise Conflict(_("It is too late to undo this.")) from None
+    for conversation_id, changes in undos.items():
+        with suppress(NotFound):
+            undo_update(request.caller, conversation_id, changes)
+    return changed()
+
+
+@require_POST
+@member_page
+def cancel(request: MemberRequest, message_id: str) -> HttpResponse:
+    cancel_reply(request.caller, message_id)
+    return changed()
+
+
+@require_POST
+@member_page
+def dismiss(request: MemberRequest, message_id: str) -> HttpResponse:
+    dismiss_undelivered(request.caller, message_id)
+    return changed()
+
+
+@require_POST
+@member_page
+def transcribe(request: MemberRequest, message_id: str) -> HttpResponse:
+    transcribe_again(request.caller, message_id)
     return changed()
 
 
@@ -100,15 +147,26 @@ def redact(request: MemberRequest, message_id: str) -> HttpResponse:
     return HttpResponse(status=204, headers={"HX-Refresh": "true"}) if is_orphan else changed()
 
 
-def _change_each(caller: Caller, conversation_ids: list[str], form: QueryDict) -> None:
-    changes = _read_changes(form)
+def _change_each(caller: Caller, conversation_ids: list[str], form: QueryDict) -> HttpResponse:
+    """With `undoable` in the form, the answer is a token for `undo`."""
+    changes, undos = _read_changes(form), {}
     for conversation_id in conversation_ids:
         if form.get("mark") == "read":
             mark_read(caller, conversation_id)
         elif form.get("mark") == "unread":
             mark_unread(caller, conversation_id)
-        else:
+        elif "undoable" not in form or changes.blocked is not None:
             update_conversation(caller, conversation_id, changes)
+        elif changed_values := update_undoably(caller, conversation_id, changes):
+            undos[conversation_id] = changed_values
+    if not undos:
+        return changed()
+    token = signing.dumps(undos, salt=_undo_salt(caller), compress=True)
+    return HttpResponse(token, content_type="text/plain", headers={"HX-Trigger": "changed"})
+
+
+def _undo_salt(caller: Caller) -> str:
+    return f"conversas.undo.{caller.organization.pk}.{caller.actor.id}"
 
 
 def _read_changes(posted: QueryDict) -> ConversationChanges:
@@ -118,6 +176,7 @@ def _read_changes(posted: QueryDict) -> ConversationChanges:
         state=form.get("state"),
         priority=form.get("priority"),
         assignee_id=form.get("assigneeId", KEEP) or None,
+        language=form.get("language", KEEP) or None,
         add_tags=form.get("addTags", ()),
         remove_tags=form.get("removeTags", ()),
         blocked=form["blocked"] == "true" if "blocked" in form else None,

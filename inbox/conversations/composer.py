@@ -18,8 +18,9 @@ from accounts.pages import MemberRequest, member_page
 from channels_app.models import Channel
 from channels_app.services import approved_templates
 from conversations.access import access_conversation
-from conversations.actions.replies import retry_reply, write_reply
+from conversations.actions.replies import was_written, write_reply
 from conversations.actions.saved_replies import fill_in
+from conversations.actions.undelivered import retry_reply
 from conversations.api.inputs import TemplateChoiceSerializer
 from conversations.models import Conversation, SavedReply
 from conversations.outbound.drafts import Draft
@@ -76,6 +77,14 @@ def reply(request: MemberRequest, conversation_id: str) -> HttpResponse:
     form = validated(ComposerForm, request.POST)
     write_reply(request.caller, conversation.pk, _read_draft(conversation, form), request_key=form["key"])
     return HttpResponse(status=204)
+
+
+@require_safe
+@member_page
+def was_sent(request: MemberRequest, conversation_id: str) -> HttpResponse:
+    """For a page that got no answer when it sent the draft with this key."""
+    conversation = access_conversation(request.caller, conversation_id)
+    return JsonResponse({"sent": was_written(request.caller, conversation, request.GET.get("key", ""))})
 
 
 def _read_draft(conversation: Conversation, form: dict[str, Any]) -> Draft:

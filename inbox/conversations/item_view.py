@@ -11,7 +11,7 @@ from channels_app.adapters import registry
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction
 from crm.history_text import describe_identification
 from timeline import files
-from timeline.events import describe_event
+from timeline.events import CALLS_FOR_A_PERSON, describe_event
 from timeline.models import Item, ItemType, Visibility
 from timeline.parts import FILE_TYPES, Part, own_file_id
 from timeline.projection import Shown, project
@@ -68,17 +68,28 @@ class Entry:
 
     @property
     def can_retry(self) -> bool:
-        troubled = self.item.delivery_status in (DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN)
-        return troubled and not self.item.deleted_at
+        return self.item.has_failed and not self.item.deleted_at
+
+    @property
+    def is_held_up(self) -> bool:
+        return self.item.delivery_status == DeliveryStatus.PENDING and bool(self.item.failure_reason)
+
+    @property
+    def folds(self) -> bool:
+        """Whether it may be hidden in a run of lines like it."""
+        return (
+            self.item.type in (ItemType.EVENT, ItemType.TOOL)
+            and self.item.event_type not in CALLS_FOR_A_PERSON
+        )
 
     @property
     def author(self) -> str:
-        if self.item.user:
-            return self.item.user.display_name
+        if name := self.item.author_name:
+            return _("%(name)s (automatic)") % {"name": name} if self.item.is_automatic else name
         names: dict[str, str] = {
             AuthorType.AGENT: _("AI"),
             AuthorType.OPERATOR: _("Team"),
-            AuthorType.SYSTEM: _("System"),
+            AuthorType.SYSTEM: _("Automatic") if self.item.is_automatic else _("System"),
         }
         return names.get(self.item.author_type, "")
 

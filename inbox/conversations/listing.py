@@ -1,5 +1,6 @@
 """The list of conversations."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,6 @@ from accounts.callers import members
 from accounts.models import Agent
 from accounts.pages import MemberRequest, member_page
 from channels_app.canonical import AuthorType, DeliveryStatus, Direction, Provider
-from channels_app.health import failing_channels
 from channels_app.models import Channel
 from conversations.access import visible_items
 from conversations.models import Conversation, Tag
@@ -23,6 +23,7 @@ from core import limits
 from core.api.fields import Id
 from core.api.validation import validated
 from core.hashing import digest
+from inbox.conversations.banners import find_banners
 from inbox.conversations.filters import Filters
 from inbox.navigation import view_links
 from timeline.models import Item
@@ -105,33 +106,47 @@ def page_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
 def list_context(request: MemberRequest, filters: Filters) -> dict[str, Any]:
     context = _chunk_context(request, filters, None)
     shown = [
-        (row, row.conversation.version, row.conversation.unread_count, row.conversation.lead.display_name)
+        (
+            row,
+            row.conversation.version,
+            row.conversation.unread_count,
+            row.conversation.lead.display_name,
+            row.conversation.needs_person,
+            row.conversation.has_undelivered,
+        )
         for row in context["rows"]
     ]
-    failing = list(failing_channels(request.caller.organization.pk))
-    fingerprint = digest(repr((shown, [channel.problem for channel in failing]))).hex
+    fingerprint = digest(repr((shown, context["banners"]))).hex
     is_new = (
         not context["rows"] and not Channel.objects.filter(organization=request.caller.organization).exists()
     )
-    return {**context, "failing": failing, "fingerprint": fingerprint, "needs_channel": is_new}
+    return {**context, "fingerprint": fingerprint, "needs_channel": is_new}
 
 
-def row_of(conversation: Conversation) -> Row:
+def row_of(conversation: Conversation, cannot_send: Collection[str] = ()) -> Row:
+    """`cannot_send` has the ids of the channels that are down."""
     last = conversation.last_message
     if last is None:
         return Row(conversation, _("No messages"))
-    if last.delivery_status in (DeliveryStatus.FAILED, DeliveryStatus.UNKNOWN):
+    is_queued = last.delivery_status in (DeliveryStatus.PENDING, DeliveryStatus.SENDING)
+    if is_queued and (last.failure_reason or last.channel_id in cannot_send):
+        return Row(conversation, _("Not sent yet: %(text)s") % {"text": preview(last)}, has_trouble=True)
+    if last.has_failed:
         status = DeliveryStatus(last.delivery_status).label
-        return Row(conversation, f"{status}: {last.failure_reason or preview(last)}", has_trouble=True)
+        return Row(
+            conversation, f"{status}: {last.failure_reason or preview(last)}", has_trouble=last.is_undelivered
+        )
     if last.direction == Direction.INBOUND:
         return Row(conversation, preview(last, translated=True))
-    wording = _("AI: %(text)s") if last.author_type == AuthorType.AGENT else _("You: %(text)s")
+    wordings: dict[str, str] = {
+        AuthorType.AGENT: _("AI: %(text)s"),
+        AuthorType.SYSTEM: _("Automatic: %(text)s"),
+    }
+    wording = wordings.get(last.author_type) or _("You: %(text)s")
     return Row(conversation, wording % {"text": preview(last)})
 
 
-def _row_of_hit(conversation: Conversation, hit: Item | None, search: str) -> Row:
-    if hit is None:
-        return row_of(conversation)
+def _row_of_hit(conversation: Conversation, hit: Item, search: str) -> Row:
     return Row(conversation, excerpt(hit, search), hit_id=hit.pk)
 
 
@@ -143,8 +158,14 @@ def _chunk_context(
     found = visible_items(request.caller).filter(pk__in=list(filter(None, listing.hits.values())))
     hits = {item.conversation_id: item for item in found}
     search = filters.values.get("search", "")
+    banners = find_banners(request.caller)
+    cannot_send = {each.channel_id for each in banners.channels if each.cannot_send}
     return {
         "filters": filters,
-        "rows": [_row_of_hit(each, hits.get(each.pk), search) for each in page.items],
+        "banners": banners,
+        "rows": [
+            _row_of_hit(each, hits[each.pk], search) if each.pk in hits else row_of(each, cannot_send)
+            for each in page.items
+        ],
         "next_url": page.next_cursor and reverse("inbox:rows") + filters.from_cursor(page.next_cursor).query,
     }

@@ -16,6 +16,7 @@ from conversations.access import access_conversation, items_in
 from conversations.actions.read_state import mark_read
 from conversations.models import Conversation
 from conversations.selectors.items import access_marker, page_backward, page_forward
+from conversations.thread.mentions import unseen_mention
 from core import limits
 from core.api.fields import Id
 from core.api.validation import validated
@@ -53,6 +54,7 @@ def thread_page(request: MemberRequest, conversation_id: str) -> HttpResponse:
     # The panel comes first, as it loads the lead that the others use.
     context = panel_context(request.caller, conversation) | composer_context(conversation)
     context |= _opening_window(request.caller, conversation, request.GET.get("at", ""))
+    context["mention_id"] = unseen_mention(conversation, request.caller.user)
     context["search"] = filters.values.get("search")
     if request.htmx:
         return render(request, "inbox/_thread.html", context | {"filters": filters})
@@ -113,12 +115,16 @@ def read(request: MemberRequest, conversation_id: str) -> HttpResponse:
 
 
 def _opening_window(caller: Caller, conversation: Conversation, hit_id: str) -> dict[str, Any]:
-    """Opens at the message that a search found, or else at the first unread message, or else at the end."""
+    """Opens at the message that a search found, or else at the first unread message or mention, or else at the end."""
     places = items_in(caller, conversation).values_list(*THREAD_ORDER)
     if looks_like_id(hit_id) and (hit := next(iter(places.filter(pk=hit_id)), None)):
         return _window_around(caller, conversation, hit) | {"hit_id": hit_id}
     # Sorted in Python. With ORDER BY, PostgreSQL may read the whole conversation only to find that nothing is unread.
     first_unread = min(places.filter(UNREAD), default=None)
+    mention_id = unseen_mention(conversation, caller.user)
+    mention = places.filter(pk=mention_id).first() if mention_id else None
+    if mention and (first_unread is None or mention < first_unread):
+        return _window_around(caller, conversation, mention) | {"hit_id": mention[-1]}
     if first_unread is None:
         return _newest_window(caller, conversation)
     return _window_around(caller, conversation, first_unread) | {"first_unread_id": first_unread[-1]}
@@ -151,4 +157,5 @@ def _items(caller: Caller, conversation: Conversation) -> QuerySet[Item]:
 
 
 def _render_window(request: MemberRequest, context: dict[str, Any]) -> HttpResponse:
-    return render(request, "inbox/_thread.html#update", context)
+    mention_id = unseen_mention(context["conversation"], request.caller.user)
+    return render(request, "inbox/_thread.html#update", context | {"mention_id": mention_id})

@@ -37,7 +37,7 @@ def bind(request: MemberRequest, message_id: str) -> HttpResponse:
     caller, form = request.caller, request.POST
     if request.method == "GET":
         message = access_message(caller, message_id)
-        if not message.was_bound_by_hand:
+        if not message.can_be_moved:
             raise NotFound(_("No such message."))
         return render_page(request, "inbox/move_message.html", {"entry": entries_of([message])[0]})
     may_move = "move" in form

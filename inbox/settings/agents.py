@@ -49,7 +49,9 @@ def change(request: MemberRequest, agent_id: str) -> HttpResponse:
     given: dict[str, Any] = {name: form[name] for name in ("name", "policy") if name in form}
     tools = zip(form.getlist("tool"), form.getlist("toolClass"), strict=False)
     given["tools"] = {clean_text(name).strip(): kind for name, kind in tools if name.strip()}
-    change_agent(request.caller.organization, agent_id, given | numbers(form, "burstSeconds"))
+    change_agent(
+        request.caller.organization, agent_id, given | numbers(form, "burstSeconds", "answerWithinSeconds")
+    )
     return go_to(request, reverse("settings:agents"), _("Saved."))
 
 
@@ -77,7 +79,12 @@ def models_page(request: MemberRequest) -> HttpResponse:
 
 def _agent_boxes(agent: Agent) -> Boxes:
     tools = sorted(agent.tools, key=str.casefold)
-    values = {"name": agent.name, "policy": agent.policy, "burstSeconds": agent.burst_seconds}
+    values = {
+        "name": agent.name,
+        "policy": agent.policy,
+        "burstSeconds": agent.burst_seconds,
+        "answerWithinSeconds": agent.answer_within_seconds,
+    }
     rows = {"toolClass": [agent.tools[name] for name in tools], "tool": tools}
     return Boxes(values | rows, rows=tuple(rows))
 

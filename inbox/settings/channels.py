@@ -19,6 +19,7 @@ from channels_app.api import ChannelChangeSerializer
 from channels_app.journal import replay_delivery
 from channels_app.models import Channel, Delivery
 from channels_app.services import connect_channel, create_channel, update_channel
+from conversations.actions.undelivered import failures_on, retry_failures
 from core.api.validation import validated
 from core.errors import Conflict, NotFound, ProviderTrouble
 from inbox.navigation import render_page
@@ -62,12 +63,16 @@ def channel_page(request: MemberRequest, channel_id: str) -> HttpResponse:
     if "replay" in request.POST:
         replay_delivery(access(deliveries, request.caller.organization, request.POST.get("replay", "")))
         return go_to(request, request.path, _("It is queued again."))
+    if "retry_failures" in request.POST:
+        count = retry_failures(request.caller, channel)
+        return go_to(request, request.path, _("Replies queued again: %(n)d.") % {"n": count})
     if request.method == "POST":
         _save(request, channel_id)
         return go_to(request, request.path, _("Saved."))
     context = {
         "sharing_user_ids": chats_that_share_user_ids(channel.organization_id),
         "seen": _stored_boxes(channel).seen,
+        "failed_replies": failures_on(request.caller, channel).count(),
         "last_delivery": deliveries.first(),
         "failed": deliveries.filter(state=Delivery.State.FAILED)[:_LISTED_FAILURES],
         "snippet": f'<script src="{settings.CONVERSAS_PUBLIC_URL}/widget.js" data-channel="{channel.pk}" async></script>',

@@ -1,9 +1,5 @@
 """Translating a message, or previewing a reply's translation."""
 
-import re
-from typing import Any
-
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -11,20 +7,12 @@ from rest_framework.response import Response
 
 from accounts.api_base import OrganizationView
 from conversations.access import access_conversation
+from conversations.api.inputs import Language
 from conversations.selectors.serializers import MessageSerializer
-from core.api.fields import MessageText, Text
+from core.api.fields import MessageText
 from core.api.validation import validated
-from core.languages import is_language
-from integrations.language import translation
+from integrations.language import transcription, translation
 from timeline.parts import PartField
-
-
-class Language(Text):
-    def to_internal_value(self, data: Any) -> str:
-        code = super().to_internal_value(data)
-        if not (re.fullmatch(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8})?", code) and is_language(code)):
-            raise serializers.ValidationError(_("Use a language code, such as en, es or pt-BR."))
-        return code
 
 
 class TargetSerializer(serializers.Serializer):
@@ -48,6 +36,12 @@ class TranslateView(OrganizationView):
         return Response(
             MessageSerializer(translation.translate_on_request(self.caller, message_id, target)).data
         )
+
+
+class TranscribeView(OrganizationView):
+    @extend_schema(summary="Transcribe a voice note again", request=None, responses=MessageSerializer)
+    def post(self, request: Request, message_id: str) -> Response:
+        return Response(MessageSerializer(transcription.transcribe_again(self.caller, message_id)).data)
 
 
 class PreviewView(OrganizationView):

@@ -11,10 +11,10 @@ from accounts.api_base import AdminView
 from accounts.models import Organization
 from accounts.regions import validate_region, validate_zone
 from channels_app.adapters.config_fields import BaseUrl, HeaderValue
+from conversations.api.inputs import Language
 from core import limits
 from core.api.fields import Count, Text, TextOrNull
 from core.api.validation import validated
-from integrations.api.language import Language
 from integrations.llm import Purpose, find_endpoint
 from integrations.organization_settings import change_organization
 

@@ -5,21 +5,25 @@ import mimetypes
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from accounts.callers import Caller
 from channels_app.adapters.reading import dig, text_at
+from channels_app.canonical import ContentType
+from conversations.access import access_message
 from conversations.thread.edit import edit_item
 from conversations.thread.language import PENDING_TRANSCRIPTION, audio_part, note_language
 from core import limits
 from core.db.transactions import restartable
-from core.errors import ProviderTrouble, Refusal
+from core.errors import Conflict, ProviderTrouble, Refusal
 from core.jobs.queueing import TryLater, enqueue
 from integrations.language import translation
-from integrations.llm import Purpose, ask, find_endpoint
+from integrations.llm import Purpose, ask, find_endpoint, seconds_until_retry
 from timeline.models import Attachment, Item, Message
 from timeline.parts import Part, own_file_id
+from timeline.projection import project
 
 # OpenAI's limit.
 _MOST_BYTES = 25 * limits.MEGABYTE
-_RETRY_FOR_SECONDS = 30
+_ATTEMPTS = 5
 # Servers tell the format by the file's name, and do not know Python's ".oga".
 _EXTENSIONS = {
     "audio/ogg": ".ogg",
@@ -41,7 +45,21 @@ def queue(message: Item) -> None:
         )
 
 
-def transcribe(item_id: str) -> None:
+@restartable
+def transcribe_again(caller: Caller, message_id: str) -> Item:
+    """For a voice note whose transcription failed, or that came before transcription was set up."""
+    with edit_item(caller.organization.pk, access_message(caller, message_id).pk) as message:
+        if not (message.conversation and message.content_type == ContentType.AUDIO and audio_part(message)):
+            raise Conflict(_("This message has no recording."), code="no_recording")
+        if find_endpoint(message.organization_id, Purpose.TRANSCRIPTION) is None:
+            raise Conflict(_("Transcription is not set up."), code="transcription_off")
+        if all(part.get("state") == "failed" for part in project(message).parts_of("transcription")):
+            message.replace_part(PENDING_TRANSCRIPTION)
+            queue(message)
+    return message
+
+
+def transcribe(item_id: str, attempt: int) -> None:
     message = Message.objects.filter(pk=item_id).first()
     audio = audio_part(message) if message else None
     if message is None or audio is None or PENDING_TRANSCRIPTION not in message.parts:
@@ -52,8 +70,8 @@ def transcribe(item_id: str) -> None:
     try:
         result = _ask_for_words(message, Attachment.objects.get(pk=own_file_id(audio)))
     except Refusal as refusal:
-        if isinstance(refusal, ProviderTrouble) and age < _RETRY_FOR_SECONDS:
-            raise TryLater(max(2, age)) from None
+        if seconds := seconds_until_retry(refusal, attempt, most_attempts=_ATTEMPTS):
+            raise TryLater(seconds) from None
         result = {"text": "", "state": "failed", "error": refusal.message}
     _attach(message, {"type": "transcription", **result})
 

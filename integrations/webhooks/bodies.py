@@ -36,10 +36,11 @@ def _data(call: Call) -> dict[str, Any]:
         answered = context.newest_inbound or call.item
         return data | {
             "messageId": answered.pk,
+            "waitingMessageIds": [each.pk for each in context.messages if each.is_waiting],
             "context": ContextSerializer(context).data,
             "media": _media(context),
         }
-    name = "message" if call.topic == Topic.MESSAGE_CREATED else "event"
+    name = "event" if call.topic == Topic.CONVERSATION_UPDATED else "message"
     return data | {
         name: MessageSerializer(call.item).data,
         "conversation": serialize_conversation(reader, conversation.pk),

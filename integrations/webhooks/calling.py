@@ -18,6 +18,7 @@ from core.jobs.queueing import TryLater
 from integrations.models import Call, Subscription, Topic
 from integrations.webhooks.bodies import body_of
 from integrations.webhooks.publishing import schedule
+from timeline.models import Item
 
 State = Call.State
 
@@ -85,6 +86,8 @@ def _begin(call_id: str) -> Call | None:
             state=State.SKIPPED,
             last_error=_("The conversation was paused, blocked or closed meanwhile."),
         )
+    elif to_answer and _is_answered(call):
+        _update(call, state=State.SKIPPED, last_error=_("The contact was answered meanwhile."))
     elif call.due_at > now:
         schedule(call)
     elif to_answer and now < call.created_at + _MEDIA_PATIENCE and _awaits_media(to_answer):
@@ -94,6 +97,15 @@ def _begin(call_id: str) -> Call | None:
         _update(call, attempts=call.attempts + 1)
         return call
     return None
+
+
+def _is_answered(call: Call) -> bool:
+    message = call.item
+    if message is None or message.is_waiting:
+        return False
+    # The AI may have been answering an earlier message, without having seen this one. So it is still asked once.
+    was_ended_by_ai = Item.objects.filter(pk=message.wait_ended_by, agent__isnull=False).exists()
+    return call.attempts > 0 or not was_ended_by_ai
 
 
 def _awaits_media(conversation: Conversation) -> bool:

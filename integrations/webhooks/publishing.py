@@ -12,6 +12,7 @@ from django_scopes import scopes_disabled
 from accounts.callers import access
 from accounts.models import Organization
 from conversations.models import Conversation
+from conversations.thread.ai_deadline import expect_answer
 from core.db.statements import Columns, Statement
 from core.errors import Conflict
 from core.jobs.queueing import enqueue
@@ -65,6 +66,7 @@ def request_reply(subscriptions: list[Subscription], conversation: Conversation,
     for subscription in subscriptions:
         if Topic.REPLY_REQUESTED not in subscription.events:
             continue
+        expect_answer(conversation)
         due_at = timezone.now() + timedelta(seconds=conversation.agent.burst_seconds)
         waiting = subscription.calls.filter(
             topic=Topic.REPLY_REQUESTED, item__conversation=conversation, state=Call.State.PENDING

@@ -188,3 +188,13 @@ def test_erasing_a_forms_customer_leaves_the_others(shop, mail):
     mail.deliver("form_relay_first")
     assert tables_holding(BIA, "pedido 101") == set()
     assert "channels_app_delivery" in tables_holding("pedido 202")
+
+
+def test_mail_that_was_filed_under_a_form_can_be_moved_to_its_author(shop, mail):
+    mail.deliver(letter("Oi", TO_BIA, sender="aurora@host.example"))
+    [message] = shop.all_messages()
+    ok(shop.browser().post(f"/inbox/messages/{message['id']}/bind", {"email": BIA, "move": "1"}), 302)
+    thread = threads_by_address(shop)[BIA]
+    shop.reply(thread)
+    run_jobs()
+    assert (shop.texts(thread), mail.sent[0].recipients) == (["Oi", "Olá"], [BIA])

@@ -25,7 +25,7 @@ def random_record(chance, line):
     fields = {
         "name": chance.choice(NAMES),
         "attributes.city": chance.choice(["", "Recife", "Porto"]),
-        "attributes.CPF": str(chance.randint(120, 140)) if chance.random() < 0.15 else "",
+        "attributes.CPF": str(chance.randint(55_123_120, 55_123_140)) if chance.random() < 0.15 else "",
     }
     identifiers = [Identifier(kind, value, address=value) for kind, value in values]
     return Record(line, identifiers, {name: value for name, value in fields.items() if value})

@@ -76,7 +76,7 @@ def test_preview_names_whom_each_row_concerns(shop, browser):
         "Updates Ana.",
         "A new contact. Shares an address with Ana.",
         "Adds nothing to the contact of line 4.",
-        "A new contact. phone: This is not a full phone number.",
+        "A new contact. phone: This is not a valid phone number.",
     ]:
         assert told in preview
     assert "Merges these" not in words(browser, f"{url}?show=warnings")
@@ -117,7 +117,7 @@ def test_refused_rows_can_be_mended_and_imported(shop, browser):
     refused = browser.get(f"{url}/refused").getvalue().decode("utf-8-sig")
     header, [line, cause, *_cells] = csv.reader(io.StringIO(refused))
     assert (header, line) == (["line", "cause", "name", "phone", "CPF"], "2")
-    assert cause.startswith("Linha: This is not a full phone number.")
+    assert cause.startswith("Linha: This is not a valid phone number.")
     start(browser, upload(browser, refused.replace("98765-4321", "11 98765-4321")))
     assert shop.leads(search="Ana Lima")[0]["attributes"] == {"CPF": "01234567890"}
 
@@ -134,4 +134,11 @@ def test_refused_cells_do_not_stay(shop, browser, by_erasure):
         clock.advance(days=8)
         run_periodic("drop_abandoned_imports")
     assert tables_holding("Zuleica") == set()
-    assert b"not a full phone number" in shop.browser().get(f"{url}/refused").getvalue()
+    assert b"not a valid phone number" in shop.browser().get(f"{url}/refused").getvalue()
+
+
+def test_worker_reports_in_the_admins_language(shop, browser):
+    browser.defaults["HTTP_ACCEPT_LANGUAGE"] = "pt-BR"
+    url = upload(browser, "nome;celular\nAna;123\n")
+    start(browser, url)
+    assert "celular: Este telefone não é válido." in words(browser, url)

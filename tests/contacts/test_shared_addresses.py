@@ -34,6 +34,13 @@ def row_of(shop, lead, value):
         ("Maria Souza", "Maria Lima", "differ"),
         ("Luis Prado", "Luisa Prado", "differ"),
         ("Cliente 12", "Pedro Souza", "differ"),
+        ("Rui Melo", "Eva Melo - esposa Rui", "differ"),
+        ("Ana Souza", "Mãe da Ana Souza", "differ"),
+        ("Carlos Lima Jr", "Carlos Lima", "differ"),
+        ("João Silva", "João Silva Filho", "differ"),
+        ("Carlos Lima Jr.", "Carlos Lima Júnior", "agree"),
+        ("Eva Melo - esposa Rui", "Eva", "agree"),
+        ("Ana Neto", "Ana Neto Prado", "agree"),
         ("ANA ABREU", "Ana", "agree"),
         ("Souza, Maria", "Sra. Maria de Sousa", "agree"),
         ("M. Teles", "Marina Teles", "agree"),
@@ -119,11 +126,29 @@ def test_member_marks_and_unmarks_an_address(shop):
 
 def test_unique_detail_parts_namesakes_and_finds_who_moved(shop):
     ok(shop.browser().post("/contacts/unique-details", {"name": "CPF"}), 302)
-    father = record(shop, "João Souza", MARIA, HOME, CPF="012.345.678-90")
-    assert record(shop, "João Souza", PEDRO, HOME, cpf="98765432100") != father
-    assert record(shop, "João Souza", LUCAS, CPF="01234567890") == father
+    father = record(shop, "João Souza", MARIA, HOME, CPF="052.998.224-72")
+    assert record(shop, "João Souza", PEDRO, HOME, cpf="39053344705") != father
+    assert record(shop, "João Souza", LUCAS, CPF="05299822472") == father
     fillers = {record(shop, "", f"p{n}@mail.example", CPF="111.111.111-11") for n in range(2)}
     assert len(fillers) == 2
+
+
+@pytest.mark.parametrize("filler", ["isento", "não informado", "123", "123456789"])
+def test_made_up_value_of_a_unique_detail_joins_nobody(shop, filler):
+    ok(shop.api.patch("/api/organization", {"uniqueDetails": ["CPF"]}))
+    assert record(shop, "Maria", MARIA, CPF=filler) != record(shop, "Maria Lopes", PEDRO, CPF=filler)
+
+
+def test_word_in_a_unique_detail_parts_nobody(shop):
+    ok(shop.api.patch("/api/organization", {"uniqueDetails": ["CPF"]}))
+    assert record(shop, "Teo Luz", MARIA, CPF="pendente") == record(
+        shop, "Teo Luz", MARIA, CPF="390.533.447-05"
+    )
+
+
+def test_first_name_with_a_relation_is_no_nickname(shop):
+    pedro = shop.ingest(by=[PEDRO, HOME], name="Pedro Souza")
+    assert shop.ingest(by=[MARIA, HOME], name="Maria (esposa do Pedro Souza)").lead != pedro.lead
 
 
 def test_merge_and_undo_keep_the_sharing(shop):

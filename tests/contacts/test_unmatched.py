@@ -15,7 +15,7 @@ def test_sender_is_named_and_someone_new_is_never_filed_under_another(shop):
     answer = browser.post(
         f"/inbox/messages/{orphan}/bind", {"name": "Otávio Reis", "phone": ANA, "email": MAIL}
     )
-    assert "belongs to Ana Lima" in answer.text
+    assert f"belongs to Ana Lima. {MAIL} belongs to Bia Prado." in answer.text
     assert (len(shop.leads()), rows(LeadMerge)) == (2, [])
     assert shop.texts(ana.thread) == shop.texts(bia.thread) == ["Oi"]
 

@@ -66,7 +66,16 @@ def test_each_event_comes_from_its_action_with_its_actor_and_only_once(shop, ana
         for _ in range(2):
             ok(browser.post(f"/api/messages/{orphan}/bind", body, "application/json"))
             assert shop.events(ana.thread) == expected
-    assert set(expected) == set(EventType.values)
+    # test_waiting.py, test_undelivered.py, test_silent_ai.py and test_languages.py have the others.
+    elsewhere = {
+        "assignee_left",
+        "message_failed",
+        "language_changed",
+        "ai_silent",
+        "no_reply_needed",
+        "person_called",
+    }
+    assert set(expected) | elsewhere == set(EventType.values)
     events = [item for item in shop.timeline(ana.thread) if item["type"] == "event"]
     assert {(item["userId"], item["parts"][0]["actor"]["name"]) for item in events} == {
         (shop.owner.pk, "Rafa")

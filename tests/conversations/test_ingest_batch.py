@@ -138,6 +138,7 @@ STORED_MODELS = [Lead, ContactIdentifier, LeadHistory, LeadMerge, MergeSuggestio
 STORED_MODELS += [Conversation, Item, Origin, Case, Call]
 ID = re.compile(r"\b[a-z]+_[0-9A-Za-z]{20,}\b")
 MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(\.\d+)?")
+TIMESTAMP = re.compile(r"\b(\d{10})\.\d+")
 
 
 def everything_stored(answers):
@@ -156,9 +157,12 @@ def everything_stored(answers):
         ]
         for name, table in tables.items()
     }
+    for origin in columns["Origin"]:
+        del origin["id"]  # A sequence gives it, and a rollback does not turn that back.
     numbers = {}
     text = json.dumps([columns, answers], default=str, sort_keys=True)
     text = ID.sub(lambda found: str(numbers.setdefault(found[0], len(numbers))), text)
+    text = TIMESTAMP.sub(lambda found: str(int(found[1]) // 86_400), text)
     return json.loads(MOMENT.sub(r"\1", text))
 
 

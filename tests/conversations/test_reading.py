@@ -69,8 +69,12 @@ def test_filters(shop):
 
     assert found(channel="EVOLUTION") == found(status="unread") == found(agent=shop.agent.pk) == {both.thread}
     assert (
-        found(channel="EMAIL,WEB") == found(status="all") == found(state="open") == {both.thread, web.thread}
+        found(channel="EMAIL,WEB")
+        == found(status="all")
+        == found(state="open,resolved")
+        == {both.thread, web.thread}
     )
+    assert found(state="resolved") == {web.thread}
     assert found(agent=f"{sales.pk},{shop.agent.pk}", channel="WEB") == {web.thread}
     assert found(channel="WABA") == found(state="spam") == set()
 
@@ -172,8 +176,8 @@ def test_queries_do_not_grow_with_the_rows(shop, whatsapp, size, django_assert_n
         (shop.api, "/api/conversations", 3),
         (shop.api, f"{ana.url}/messages", 3),
         (shop.api, f"{ana.url}/context", 6),
-        (browser, "/inbox", 11),
-        (browser, f"/inbox/{ana.thread}", 25),
+        (browser, "/inbox", 12),
+        (browser, f"/inbox/{ana.thread}", 27),
     ]
     for client, path, count in pinned:
         with django_assert_num_queries(count):

@@ -7,6 +7,7 @@ from django_scopes import scope
 
 from conversations.models import Outgoing
 from conversations.outbound import outbox
+from tests.support import clock
 from tests.support.business import Business, ok, refused, rows, sample
 from tests.support.jobs import run_jobs, run_periodic
 from tests.support.stand_in import HANG_UP, Answer
@@ -110,10 +111,15 @@ def test_what_surely_was_not_sent_is_retried_in_order(shop, evolution, thread):
     assert [call.json["text"] for call in evolution.sent] == ["first", "first", "second"]
 
 
-def test_unreachable_server_ends_in_failed(shop, evolution, thread):
+def test_unreachable_server_ends_in_failed_after_an_hour(shop, evolution, thread):
     evolution.close()
     shop.reply(thread)
-    run_jobs(outbox.MOST_ATTEMPTS)
+    assert run_jobs(7) == [2, 4, 8, 16, 30, 30, 30]
+    clock.advance(minutes=57)
+    run_jobs()
+    assert statuses(shop, thread) == ["pending"]
+    clock.advance(minutes=2)
+    run_jobs()
     assert statuses(shop, thread) == ["failed"]
 
 

@@ -42,6 +42,7 @@ def test_each_view_and_its_count(shop):
         "mine": "mine",
         "unassigned": "waiting ai fresh handed",
         "mentions": "",
+        "undelivered": "",
         "all": "waiting mine ai fresh handed snoozed resolved spam",
     }
     counts = ok(browser.get("/inbox/news"))["counts"]

@@ -160,7 +160,7 @@ def test_operators_reply_goes_out_translated_previewed_or_as_written(shop, ana, 
 
 def test_reply_whose_translation_fails_can_be_sent_untranslated(shop, ana, model, evolution):
     run_jobs()
-    model.script = [Answer(503)]
+    model.script = [Answer(500)]
     reply = shop.reply(ana.thread, "I will check", authorType="OPERATOR")
     run_jobs()
     failed = shop.messages(ana.thread)[-1]
@@ -181,7 +181,7 @@ def test_voice_note_is_transcribed_before_a_reply_is_requested(
             {"language": "en", "transcription": model.settings, "translation": model.settings},
         )
     )
-    monkeypatch.setattr("integrations.language.transcription._RETRY_FOR_SECONDS", 0)
+    monkeypatch.setattr("integrations.language.transcription._ATTEMPTS", 1)
     model.script = [] if works else [Answer(500)]
     shop.subscribe(subscriber.url)
     whatsapp.deliver("voice_note")
@@ -198,6 +198,13 @@ def test_voice_note_is_transcribed_before_a_reply_is_requested(
         assert shop.threads(search="fecha entrega") == [thread]
     else:
         assert "Could not be transcribed" in page
+        for _ in range(2):
+            ok(shop.api.post(f"/api/messages/{message['id']}/transcribe"))
+        run_jobs()
+        assert [each["text"] for each in parts(shop.messages(thread["id"])[0], "transcription")] == [
+            model.heard
+        ]
+        assert sum("transcriptions" in call.path for call in model.calls) == 2
 
 
 def test_echo_of_a_translated_reply_settles_it(shop, whatsapp, evolution, model):
@@ -234,3 +241,84 @@ def test_reply_that_was_merged_into_another_thread_waits_for_one_translation(sho
         worker.run(translating)
     run_jobs()
     assert shop.all_messages()[-1]["deliveryStatus"] == "sent"
+
+
+ENGLISH = "Hello, I would like to know when my order will be delivered"
+LONG_SPANISH = "Hola, buenas tardes, necesito ayuda con mi factura porque no entiendo los cargos de este mes"
+
+
+def language_after(shop, *texts):
+    ok(shop.api.patch("/api/organization", {"language": "pt-BR"}))
+    threads = [shop.ingest(text).thread for text in texts]
+    return ok(shop.api.get(f"/api/conversations/{threads[0]}"))["language"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "language"),
+    [
+        ([LONG_SPANISH, "Me cobraron dos veces", "Número de pedido 12345"], "es"),
+        ([ENGLISH, "Rua Augusta 1500, apto 32, Consolação, São Paulo"], "en"),
+        (
+            [
+                ENGLISH,
+                "avenida brigadeiro faria lima 3477, itaim bibi, são paulo",
+                "rua das acácias 12, fundos, são joão",
+            ],
+            "en",
+        ),
+        ([ENGLISH, "Deliver it to Avenida Brigadeiro Faria Lima, Itaim Bibi, São Paulo, please"], "en"),
+        (["Rua Augusta 1500, Consolação, São Paulo"], None),
+        ([ENGLISH, "não entendi nada"], "en"),
+        ([ENGLISH, "não entendi nada", "você fala português?"], "pt"),
+        ([ENGLISH, LONG_SPANISH], "es"),
+        (["ONDE ESTÁ O MEU PEDIDO, POR FAVOR"], "pt"),
+    ],
+)
+def test_language_holds_until_clear_evidence(shop, texts, language):
+    assert language_after(shop, *texts) == language
+
+
+def test_chosen_language_holds_until_it_is_detected_again(shop, ana):
+    assert shop.change(ana.thread, language="fr")["language"] == "fr"
+    assert language_after(shop, LONG_SPANISH) == "fr"
+    refused(shop.api.patch(ana.url, {"language": "klingon"}), 400, "language")
+    for _ in range(2):
+        ok(shop.browser().post(f"/inbox/{ana.thread}/act", {"language": ""}), 204)
+    assert ok(shop.api.get(ana.url))["language"] == "es"
+    assert shop.events(ana.thread) == ["language_changed"] * 2
+
+
+def test_chosen_language_survives_a_merge_and_its_undoing(shop, ana):
+    detected = language_after(shop, LONG_SPANISH)
+    other = shop.ingest(by="+5511955550009")
+    shop.change(other.thread, language="fr")
+    merge = shop.merge(ana.lead, other.lead)
+    assert language_after(shop, LONG_SPANISH) == "fr"
+    shop.undo(merge)
+    assert [ok(shop.api.get(each.url))["language"] for each in (ana, other)] == [detected, "fr"]
+
+
+@pytest.mark.parametrize(
+    ("said", "sent"),
+    [
+        ("The user wants Spanish.</think>\n\nLo reviso", ["Lo reviso"]),
+        ("<think>Hm</think>Lo reviso", ["Lo reviso"]),
+        ("<think>Still thinking", []),
+        ("Only reasoning</think>", []),
+    ],
+)
+def test_reasoning_never_reaches_the_contact(shop, ana, model, evolution, said, sent):
+    run_jobs()
+    model.script = [model.says(said)]
+    shop.reply(ana.thread, "I will check", authorType="OPERATOR")
+    run_jobs()
+    assert [call.json["text"] for call in evolution.sent] == sent
+
+
+def test_busy_model_is_asked_again_and_replies_keep_their_order(shop, ana, model, evolution):
+    run_jobs()
+    model.script = [Answer(429, headers={"Retry-After": "20"})]
+    shop.reply(ana.thread, "I will check", authorType="OPERATOR")
+    shop.reply(ana.thread, "As written", authorType="OPERATOR", translate=False)
+    assert 20 in run_jobs(3)
+    assert [call.json["text"] for call in evolution.sent] == ["I WILL CHECK", "As written"]

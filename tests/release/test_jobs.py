@@ -14,6 +14,8 @@ from procrastinate.contrib.django import app
 
 from tests.support import lines
 from tests.support.business import ok
+from tests.support.jobs import run_jobs
+from tests.support.stand_in import Answer
 
 RELEASED_TASKS = {
     "acknowledge": ["organization_id", "channel_id", "token"],
@@ -59,10 +61,15 @@ def queued_job(task):
     return lock, json.loads(arguments)
 
 
-def test_reply_locks_its_conversation(shop, whatsapp):
+def test_reply_waits_for_one_that_was_queued_under_its_conversations_lock(shop, whatsapp, evolution):
     thread = shop.ingest(channelId=whatsapp.id).thread
-    shop.reply(thread)
-    assert queued_job("send_reply")[0] == thread
+    shop.reply(thread, "Queued by the release")
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE procrastinate_jobs SET lock = %s WHERE task_name = 'send_reply'", [thread])
+    shop.reply(thread, "Queued today")
+    evolution.script = [Answer(429)]
+    run_jobs(5)
+    assert [call.json["text"] for call in evolution.sent][1:] == ["Queued by the release", "Queued today"]
 
 
 def test_call_locks_one_of_four_lanes_of_its_subscription(shop, subscriber):

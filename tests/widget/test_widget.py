@@ -11,6 +11,7 @@ from django_scopes import scopes_disabled
 
 from channels_app.models import Channel
 from core import limits
+from crm.models import ContactIdentifier
 from tests.support import clock
 from tests.support.business import ok, refused
 from tests.support.jobs import run_jobs
@@ -125,8 +126,8 @@ def test_details_are_only_claimed(shop, chat):
     assert tab.texts() == ["Hi"]
 
 
-def add_chat(shop, **config):
-    return shop.add_channel("WEB", {"identitySecret": SECRET, **config})["id"]
+def add_chat(shop, name="Web", **config):
+    return shop.add_channel("WEB", {"identitySecret": SECRET, **config}, name=name)["id"]
 
 
 def test_same_user_id_on_two_sites_is_two_people(shop):
@@ -188,7 +189,7 @@ def test_signed_user_is_confirmed_and_another_user_starts_anew(shop):
     signed.say("After")
     assert shop.texts(customer.thread) == ["By WhatsApp", "Before signing in", "After"]
     assert signed.texts() == ["Before signing in", "After"]
-    assert Tab(chat, user="42").texts() == ["After"]
+    assert Tab(chat, user="42").texts() == ["Before signing in", "After"]
     assert Tab(chat, signed.kept).texts() == ["Before signing in"]
     assert Tab(chat, signed.token).texts() == []
     other = Tab(chat, signed.kept, user="43")
@@ -230,3 +231,67 @@ def test_upgrade_keeps_the_meaning_of_a_chats_user_ids(shop, chat):
     customer = shop.ingest(by="EXTERNAL:42")
     Tab(chat, user="42").say("Hello")
     assert shop.texts(customer.thread) == ["Oi", "Hello"]
+
+
+@pytest.mark.parametrize("turned_off", [0, 1])
+def test_users_of_two_sites_who_were_joined_can_be_parted(shop, turned_off):
+    chats = [add_chat(shop, userIdsAreCustomerIds=True, name=name) for name in ("Shop", "School")]
+    anonymous = Tab(chats[turned_off])
+    anonymous.say("Before signing in")
+    Tab(chats[turned_off], anonymous.kept, user="42").say("Theirs")
+    Tab(chats[1 - turned_off], user="42").say("The other's")
+    Tab(chats[turned_off], user="7").say("Alone")
+    ok(shop.api.patch(f"/api/channels/{chats[turned_off]}", {"config": {"userIdsAreCustomerIds": False}}))
+    run_jobs()
+
+    [listed] = shop.api.items("/api/split-suggestions")
+    page = shop.browser().get(f"/contacts/{listed['lead']['id']}").text
+    assert "<bdi>Shop</bdi>" in page and "<bdi>School</bdi>" in page
+    chosen = {"personIds": [each["id"] for each in listed["people"]]}
+    ok(shop.api.post(f"/api/split-suggestions/{listed['lead']['id']}/accept", chosen), 201)
+    Tab(chats[turned_off], user="42").say("Again")
+    Tab(chats[1 - turned_off], user="7").say("Another seven")
+    assert sorted(shop.texts(each["id"]) for each in shop.threads()) == [
+        ["Alone"],
+        ["Another seven"],
+        ["Before signing in", "Theirs", "Again"],
+        ["The other's"],
+    ]
+
+
+def test_signed_in_user_has_the_answer_everywhere_but_not_a_merged_strangers_chat(shop, chat):
+    anonymous, stranger = Tab(chat), Tab(chat)
+    anonymous.say("Asked anonymously")
+    [thread] = shop.threads()
+    Tab(chat, anonymous.kept, user="42")
+    shop.reply(thread["id"], "The answer")
+    run_jobs()
+    stranger.say("A stranger's words")
+    shop.merge(thread["lead"]["id"], shop.threads()[0]["lead"]["id"])
+    assert Tab(chat, user="42").texts() == ["Asked anonymously", "The answer"]
+
+    with scopes_disabled():
+        ContactIdentifier.objects.update(seen_with="")
+        importlib.import_module("crm.migrations.0009_link_signed_in_visitors").link_visitors(apps, None)
+    assert Tab(chat, user="42").texts() == ["Asked anonymously", "The answer"]
+
+
+def test_visitor_corrects_their_own_details_and_nobody_elses(shop, chat):
+    tab = Tab(chat)
+    tab.say("Hi")
+    for name, email in [("Ama", "ana@mial.example"), ("Ana", MAIL)]:
+        tab.token = ok(tab.post("profile", {"name": name, "email": email}))["token"]
+    [lead] = shop.leads()
+    assert (lead["name"], [each for each in shop.values(lead["id"]) if "@" in each]) == ("Ana", [f"{MAIL}?"])
+
+    customer = shop.ingest(name="Ana").lead
+    shop.merge(customer, lead["id"])
+    ok(tab.post("profile", {"name": "Mallory"}))
+    assert shop.lead(customer)["name"] == "Ana"
+
+
+def test_settings_warn_while_no_site_is_listed(shop):
+    path = f"/settings/channels/{add_chat(shop)}"
+    assert "No site is listed yet" in shop.browser().get(path).text
+    ok(shop.api.patch(path.replace("/settings", "/api"), {"config": {"allowedOrigins": [SITE]}}))
+    assert "No site is listed yet" not in shop.browser().get(path).text

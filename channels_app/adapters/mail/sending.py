@@ -70,8 +70,8 @@ def _compose(
     mail["Date"], mail["Message-ID"] = utils.formatdate(usegmt=True), f"<{message_id}>"
     if references := [f"<{each}>" for each in facts.get("references", [])]:
         mail["In-Reply-To"], mail["References"] = references[-1], " ".join(references)
-    if message.by_ai:
-        mail["Auto-Submitted"] = "auto-replied"
+    if message.by_program:
+        mail["Auto-Submitted"] = "auto-replied" if references else "auto-generated"
     # Encoded by the usual policy, whose lines are short enough for every server.
     body = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
     body.set_content("\n\n".join(filter(None, [message.text, facts.get("quoted")])), cte="quoted-printable")

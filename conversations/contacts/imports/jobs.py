@@ -19,7 +19,7 @@ from crm.sheets.columns import check_roles
 from crm.sheets.reading import RawRow, Sheet
 from crm.sheets.records import Outcome, Record
 from crm.sheets.reports import report_on
-from crm.sheets.stored import columns_of, open_sheet, row_reader
+from crm.sheets.stored import columns_of, in_admins_language, open_sheet, row_reader
 
 State = LeadImport.State
 
@@ -67,7 +67,7 @@ def continue_import(import_id: str) -> None:
     if job is None:
         return
     try:
-        with open_sheet(job) as sheet:
+        with in_admins_language(job), open_sheet(job) as sheet:
             is_finished = _take_turn(job, sheet)
     except FileNotFoundError:
         _finish(job, _("The uploaded file is gone. Upload it again."))

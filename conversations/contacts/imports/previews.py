@@ -8,7 +8,7 @@ from typing import Any
 from django.core.files import File
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django_scopes import scopes_disabled
 
@@ -21,7 +21,7 @@ from crm.sheets.columns import IDENTIFYING, Role, guess_roles
 from crm.sheets.forecast import Forecast
 from crm.sheets.reading import BATCH_ROWS, Sheet
 from crm.sheets.reports import forecast_reports
-from crm.sheets.stored import open_sheet, row_reader
+from crm.sheets.stored import in_admins_language, open_sheet, row_reader
 
 State = LeadImport.State
 
@@ -40,6 +40,7 @@ def stage_import(caller: Caller, upload: "File[Any]") -> LeadImport:
         header=sheet.header,
         roles=guess_roles(sheet.header),
         revision=1,
+        language=translation.get_language() or "",
     )
     job.file.save(f"{job.organization_id}/imports/{job.pk}", upload)
     _ask_for_forecast(job)
@@ -73,7 +74,8 @@ def make_forecast(import_id: str, revision: int) -> None:
     if job is None or job.has_forecast:
         return
     try:
-        _write_forecast(job, current)
+        with in_admins_language(job):
+            _write_forecast(job, current)
     except FileNotFoundError:
         current.update(error=_("The uploaded file is gone. Upload it again."))
 
