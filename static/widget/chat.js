@@ -1,21 +1,24 @@
 // The chat inside the frame. The page around it keeps the visitor's token and says who is signed in.
 import { follow } from "../js/shared/live_stream.js";
-import { element, render, words } from "./render.js";
+import { call, complain, pauseAfter } from "./hub.js";
+import { element, markDays, render, words } from "./render.js";
 
 const scroller = document.getElementById("scroller");
 const list = document.getElementById("items");
 const outbox = document.getElementById("outbox");
-const problem = document.getElementById("problem");
 const older = document.getElementById("older");
 const { say, details, rating } = document.forms;
+const SENDING_ATTEMPTS = 5;
 let session = null;
 let started = null;
+let startOfSession = null;
 let siteOrigin = null;
 let isOpen = false;
 let stopFollowing = null;
 let queue = Promise.resolve();
 let sending = Promise.resolve();
 let unread = [];
+let failedRefreshes = 0;
 
 /** Runs `step` after the steps that came before it, so that two of them never change the list at once. */
 function inTurn(step) {
@@ -25,31 +28,29 @@ function inTurn(step) {
 
 const tellSite = (message) => parent.postMessage(message, siteOrigin);
 
-async function call(path, body, { quietly = false } = {}) {
-  const init = { headers: { Authorization: `Bearer ${session?.token}` }, credentials: "omit" };
-  if (body) {
-    init.method = "POST";
-    init.body = body instanceof FormData ? body : JSON.stringify(body);
-  }
-  let trouble = words.offline;
-  try {
-    const response = await fetch(`${location.pathname}/${path}`, init);
-    const answer = await response.json();
-    if (response.ok) {
-      if (!quietly) problem.hidden = true;
-      return answer;
-    }
-    trouble = answer.error.message;
-    // A signed-in visitor's token expires after a day, and a new session replaces it.
-    if (response.status === 401 && path !== "session") inTurn(() => begin(started));
-  } catch {
-    // No answer could be read, so the visitor is told that the connection is down.
-  }
-  if (!quietly) {
-    problem.textContent = trouble;
-    problem.hidden = false;
-  }
-  return null;
+async function ask(path, body) {
+  const result = await call(path, session?.token, body);
+  // A signed-in visitor's token expires after a day, and a new session replaces it.
+  if (result.status === 401 && path !== "session") inTurn(() => begin(started));
+  return result;
+}
+
+/** For what the visitor has asked for. Resolves to the answer, or to nothing once they have been told why not. */
+async function askAloud(path, body) {
+  const { answer, trouble } = await ask(path, body);
+  complain(trouble ?? "");
+  return answer;
+}
+
+/** The site's page keeps what is not sent yet, so that it survives a move to another page. */
+function keepDraft() {
+  const unsent = [...outbox.children].map((row) => row.unsent).filter(Boolean);
+  if (siteOrigin) tellSite({ draft: { text: say.elements.text.value, unsent } });
+}
+
+function restoreDraft({ text = "", unsent = [] }) {
+  say.elements.text.value ||= text;
+  for (const each of unsent) send(each);
 }
 
 function adopt(answer) {
@@ -62,19 +63,25 @@ function adopt(answer) {
 }
 
 async function begin(start) {
+  // What one signed-in user was typing is not for the next to see.
+  if (started?.user && started.user.id !== start.user?.id) say.reset();
   started = start;
   const before = session?.visitorId;
-  const answer = await call("session", start);
-  if (answer?.visitorId !== before) {
+  let { answer, status } = await ask("session", start);
+  // The site's signature is wrong, which the visitor cannot mend. They chat without being signed in.
+  if (status === 401) ({ answer } = await ask("session", { token: start.token }));
+  if (!answer) retryRefresh();
+  if (answer?.visitorId !== before && (answer || start !== startOfSession)) {
     stopFollowing?.();
     session = null;
     list.replaceChildren();
     if (before) outbox.replaceChildren();
   }
   if (!answer) return;
+  startOfSession = start;
   adopt(answer);
   if (answer.visitorId === before) return;
-  const getUrl = async () => (await call("stream", null, { quietly: true }))?.url;
+  const getUrl = async () => (await ask("stream")).answer?.url;
   stopFollowing = follow(`conversas ${answer.visitorId}`, getUrl, () => inTurn(refresh));
 }
 
@@ -88,10 +95,33 @@ function keepingEnd(change) {
   if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
 }
 
+function retryRefresh() {
+  pauseAfter(failedRefreshes++).then(() => inTurn(refresh));
+}
+
+/** The rating form shows from a resolution until it is used, or until the team takes the conversation up again. */
+function asksForRating(items) {
+  const isEvent = (kind) => (item) => item.parts[0]?.eventType === kind;
+  const resolvedAt = items.findLastIndex(isEvent("resolved"));
+  const since = items.slice(resolvedAt + 1);
+  if (resolvedAt < 0 || since.some((item) => item.parts[0]?.type === "feedback")) return false;
+  const reopenedAt = since.findIndex(isEvent("reopened"));
+  if (reopenedAt < 0) return true;
+  // A visitor's "thanks, bye" reopens it too, and the AI may answer that.
+  const byVisitor = since[reopenedAt].parts[0].actor?.type === "contact";
+  return byVisitor && !since.slice(reopenedAt).some((item) => item.authorType === "OPERATOR");
+}
+
 async function refresh() {
+  if (!started) return;
+  await beginIfNeeded();
   if (!session) return;
-  const page = await call("items", null, { quietly: true });
-  if (!page) return;
+  const { answer: page } = await ask("items");
+  if (!page) {
+    retryRefresh();
+    return;
+  }
+  failedRefreshes = 0;
   keepingEnd(() => {
     if (!page.items.some((item) => document.getElementById(item.id))) {
       list.replaceChildren();
@@ -108,19 +138,17 @@ async function refresh() {
       next = row;
       document.getElementById(`sending-${item.clientId}`)?.remove();
     }
-    // The rating form shows from a resolution until the next message or reopening.
-    const last = page.items.findLast(
-      (item) => item.type === "message" || ["resolved", "reopened"].includes(item.parts[0].eventType),
-    );
-    rating.hidden = last?.type !== "event" || last.parts[0].eventType !== "resolved";
+    markDays(list);
+    rating.hidden = !asksForRating(page.items);
   });
+  keepDraft();
   unread = page.items.filter((item) => item.unread).map((item) => item.id);
   await markRead();
 }
 
 async function markRead() {
   if (unread.length && isOpen && !document.hidden) {
-    const answer = await call("read", { ids: unread }, { quietly: true });
+    const { answer } = await ask("read", { ids: unread });
     if (answer) unread = [];
   }
   tellSite({ unread: unread.length });
@@ -131,40 +159,61 @@ function showOlderButton(page) {
   older.value = page.nextCursor;
 }
 
-function send(text, file) {
+/** The same `clientId` on a second try keeps the message from being stored twice. */
+function send({ text = "", file, clientId = crypto.getRandomValues(new Uint32Array(3)).join("-") }) {
   const body = new FormData();
-  // The same id on a second try keeps the message from being stored twice.
-  const clientId = crypto.getRandomValues(new Uint32Array(3)).join("-");
   for (const [name, value] of Object.entries({ clientId, text, file })) {
     if (value) body.append(name, value);
   }
-  const row = element("li", "mine", "", { id: `sending-${clientId}`, dir: "" });
+  const row = element("li", "mine", "", { id: `sending-${clientId}`, dir: "", unsent: text && { text, clientId } });
   const state = element("button", "link soft", "", { type: "button" });
-  row.append(element("p", "bubble text", text || file.name), state);
+  const remove = element("button", "link soft", words.remove, { type: "button" });
+  row.append(element("p", "bubble text", text || file.name), state, remove);
   outbox.append(row);
   scroller.scrollTop = scroller.scrollHeight;
+  function showSending(isSending) {
+    state.textContent = isSending ? words.sending : words.retry;
+    state.disabled = isSending;
+    remove.hidden = isSending;
+  }
+  remove.onclick = () => {
+    row.remove();
+    complain("");
+    keepDraft();
+  };
   state.onclick = () => {
-    state.textContent = words.sending;
-    state.disabled = true;
-    sending = sending.then(async () => {
-      if (!session) inTurn(beginIfNeeded);
-      await queue;
-      if (session && (await call("messages", body))) {
-        inTurn(refresh);
-      } else {
-        state.textContent = words.retry;
-        state.disabled = false;
-      }
-    });
+    showSending(true);
+    sending = sending.then(() => deliver(body, row)).then(showSending);
   };
   state.click();
 }
 
+/** Resolves to whether the hub has the message. */
+async function deliver(body, row) {
+  for (let failures = 0; row.isConnected; failures++) {
+    await inTurn(beginIfNeeded);
+    const result = session ? await ask("messages", body) : { trouble: words.offline, isPassing: true };
+    const willRetry = (result.isPassing || result.status === 401) && failures + 1 < SENDING_ATTEMPTS;
+    if (result.answer) {
+      complain("");
+      inTurn(refresh);
+      return true;
+    }
+    if (result.status !== 401) complain(result.isPassing && !willRetry ? words.failed : result.trouble);
+    if (!willRetry) break;
+    await pauseAfter(failures);
+  }
+  return false;
+}
+
 say.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (say.elements.text.value.trim()) send(say.elements.text.value.trim());
+  const text = say.elements.text.value.trim();
+  if (text) send({ text });
   say.reset();
+  keepDraft();
 });
+say.elements.text.addEventListener("input", keepDraft);
 say.elements.text.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
@@ -172,12 +221,16 @@ say.elements.text.addEventListener("keydown", (event) => {
 });
 say.elements.attach.addEventListener("click", () => say.elements.file.click());
 say.elements.file.addEventListener("change", ({ target }) => {
-  for (const file of target.files) send("", file);
+  for (const file of target.files) {
+    if (file.size > Number(target.dataset.mostBytes)) complain(words.tooBig);
+    else if (!file.size) complain(words.empty);
+    else send({ file });
+  }
   target.value = "";
 });
 details.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const answer = await call("profile", Object.fromEntries(new FormData(details)));
+  const answer = await askAloud("profile", Object.fromEntries(new FormData(details)));
   if (!answer) return;
   adopt(answer);
   details.closest("details").open = false;
@@ -185,15 +238,16 @@ details.addEventListener("submit", async (event) => {
 rating.addEventListener("submit", async (event) => {
   event.preventDefault();
   const feedback = { rating: Number(rating.elements.rating.value), comment: rating.elements.comment.value };
-  if (await call("feedback", feedback)) rating.reset();
+  if (await askAloud("feedback", feedback)) rating.reset();
   inTurn(refresh);
 });
 older.addEventListener("click", () =>
   inTurn(async () => {
-    const page = await call(`items?before=${older.value}`);
+    const page = await askAloud(`items?before=${older.value}`);
     if (!page) return;
     const below = scroller.scrollHeight - scroller.scrollTop;
     list.prepend(...page.items.filter((item) => !document.getElementById(item.id)).map(render));
+    markDays(list);
     showOlderButton(page);
     scroller.scrollTop = scroller.scrollHeight - below;
   }),
@@ -209,9 +263,10 @@ addEventListener("message", ({ source, origin, data }) => {
   siteOrigin = origin;
   isOpen = data.isOpen;
   if (data.start) inTurn(() => begin(data.start));
+  if (data.draft) restoreDraft(data.draft);
   if (!isOpen) return;
   scroller.scrollTop = scroller.scrollHeight;
-  if (matchMedia("(pointer: fine)").matches) say.elements.text.focus();
+  if (data.focus && matchMedia("(pointer: fine)").matches) say.elements.text.focus();
   inTurn(markRead);
 });
 parent.postMessage({ ready: true }, "*");

@@ -73,5 +73,24 @@ export function render(item) {
     row.append(element("p", "soft", [author, time].filter(Boolean).join(" · ")));
   }
   row.dataset.revision = item.revision;
+  row.dataset.time = item.createdAt;
   return row;
+}
+
+function dayName(date) {
+  const { lang } = document.documentElement;
+  const daysAgo = Math.round((new Date().setHours(0, 0, 0, 0) - new Date(date).setHours(0, 0, 0, 0)) / 86_400_000);
+  if (daysAgo > 1) return date.toLocaleDateString(lang, { dateStyle: "long" });
+  return new Intl.RelativeTimeFormat(lang, { numeric: "auto" }).format(-daysAgo, "day");
+}
+
+/** Puts the date above each day's first item. */
+export function markDays(list) {
+  let before = "";
+  for (const row of list.children) {
+    const day = dayName(new Date(row.dataset.time));
+    if (day === before) delete row.dataset.day;
+    else row.dataset.day = day;
+    before = day;
+  }
 }

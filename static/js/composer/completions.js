@@ -1,15 +1,23 @@
-// A list over the composer that completes what follows a trigger, such as a teammate's name after @.
+// A list over the composer that completes what follows a trigger: a teammate's name after @, a saved reply after /.
+import { parseHtml, request } from "../shared/requests.js";
 
 /** Removes accents and case, so that typed words match however they are written. */
 export const simplify = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 export class Completions {
-  constructor(box, list) {
+  // Where the / stands for which the saved replies were fetched.
+  #fetchedAt = null;
+  // While they are being fetched: a promise of whether that worked.
+  #fetching = null;
+
+  constructor(box, list, thread) {
     this.box = box;
     this.list = list;
+    this.thread = thread;
     box.addEventListener("input", () => this.#filter());
     box.addEventListener("blur", () => {
       list.hidden = true;
+      this.#fetchedAt = null;
     });
     box.addEventListener("keydown", (event) => this.#handleKey(event));
     list.addEventListener("pointerdown", (event) => {
@@ -23,24 +31,59 @@ export class Completions {
     return [...this.list.children].filter((option) => !option.hidden);
   }
 
-  add(options) {
-    this.list.append(options);
-    if (document.activeElement === this.box) this.#filter();
+  /** The trigger and the word before the caret, if there is one. */
+  get #typed() {
+    const before = this.box.value.slice(0, this.box.selectionStart);
+    const found = before.match(/(?<=^|\s)([@/])(\S*)$/);
+    if (!found) return null;
+    const lineBefore = before.slice(0, found.index).split("\n").at(-1).trim();
+    return { trigger: found[1], word: simplify(found[2]), start: found.index, lineBefore };
+  }
+
+  /** They are fetched anew for each /, because a colleague may have edited or deleted one. */
+  #fetchSavedReplies(start) {
+    this.#fetchedAt = start;
+    for (const option of this.list.querySelectorAll('[data-trigger="/"]')) option.remove();
+    this.#fetching ??= request(`${this.thread.url}/saved-replies`).then((html) => {
+      this.#fetching = null;
+      this.list.append(parseHtml(html ?? ""));
+      if (html === null) this.#fetchedAt = null;
+      else if (document.activeElement === this.box) this.#filter();
+      return html !== null;
+    });
+  }
+
+  async #enterOnceFetched() {
+    const { value } = this.box;
+    if (!this.#fetching) this.#fetchSavedReplies(this.#typed.start);
+    if (!(await this.#fetching) || this.box.value !== value || document.activeElement !== this.box) return;
+    if (this.selected) this.#choose(this.selected);
+    else this.box.form.requestSubmit();
   }
 
   #filter() {
-    const typed = this.box.value.slice(0, this.box.selectionStart).match(/(?<=^|\s)([@/])(\S*)$/);
-    const [whole, trigger, word] = typed ?? [];
+    const typed = this.#typed;
+    if (typed?.trigger !== "/") this.#fetchedAt = null;
+    else if (this.#fetchedAt !== typed.start) this.#fetchSavedReplies(typed.start);
     // A teammate can be named only in a note.
-    const applies = typed && (trigger !== "@" || this.box.form.elements.visibility.value === "private");
-    this.typedLength = whole?.length;
+    const applies = typed && (typed.trigger !== "@" || this.box.form.elements.visibility.value === "private");
     for (const option of this.list.children) {
       option.hidden =
-        !applies || option.dataset.trigger !== trigger || !simplify(option.textContent).includes(simplify(word));
+        !applies || option.dataset.trigger !== typed.trigger || !simplify(option.textContent).includes(typed.word);
     }
     this.list.hidden = !this.#shown.length;
-    const best = this.#shown.find((option) => simplify(option.textContent).startsWith(simplify(word)));
-    this.#select(best ?? this.#shown[0]);
+    this.#select(typed && this.#surelyMeant(typed));
+  }
+
+  /** What Enter chooses. Inside a sentence that is only a shortcut, and after a price, as in "50 reais /mês", nothing. */
+  #surelyMeant({ trigger, word, lineBefore }) {
+    const nameOf = (option) => simplify((option.firstElementChild ?? option).textContent);
+    const named =
+      this.#shown.find((option) => nameOf(option) === word) ??
+      this.#shown.find((option) => nameOf(option).startsWith(word));
+    if (trigger === "@" || !lineBefore) return named ?? this.#shown[0];
+    const followsPrice = /\d\S*( \S+)?$/.test(lineBefore);
+    return word.length > 1 && !followsPrice ? named : undefined;
   }
 
   #select(chosen) {
@@ -50,10 +93,20 @@ export class Completions {
   }
 
   #handleKey(event) {
-    if (this.list.hidden || event.isComposing) return;
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step) this.#select(this.#shown.at((this.#shown.indexOf(this.selected) + step) % this.#shown.length));
-    else if (event.key === "Enter" || event.key === "Tab") this.#choose(this.selected);
+    if (event.isComposing) return;
+    const isEnter = event.key === "Enter" && !event.shiftKey;
+    if (isEnter && this.#typed?.trigger === "/" && (this.#fetching || this.#fetchedAt === null)) {
+      // Sending now could send "/thanks" itself.
+      event.preventDefault();
+      this.#enterOnceFetched();
+      return;
+    }
+    if (this.list.hidden) return;
+    const [shown, step] = [this.#shown, { ArrowDown: 1, ArrowUp: -1 }[event.key]];
+    const place = this.selected ? shown.indexOf(this.selected) + step : Math.min(step, 0);
+    if (step) this.#select(shown.at(place % shown.length));
+    else if (event.key === "Tab") this.#choose(this.selected ?? shown[0]);
+    else if (isEnter && this.selected) this.#choose(this.selected);
     else if (event.key === "Escape") this.list.hidden = true;
     else return;
     event.preventDefault();
@@ -61,7 +114,7 @@ export class Completions {
 
   #choose(option) {
     const end = this.box.selectionStart;
-    this.box.setRangeText(option.dataset.insert, end - this.typedLength, end, "end");
+    this.box.setRangeText(option.dataset.insert, this.#typed?.start ?? end, end, "end");
     this.box.dispatchEvent(new Event("input", { bubbles: true }));
   }
 }

@@ -1,11 +1,11 @@
 // Writing a reply or a note. The draft outlives a reload, a change of thread and a failed send.
 import { Completions } from "./completions.js";
-import { complain, parseHtml, request } from "../shared/requests.js";
+import { draftsOf, hasContent, moveDrafts, storeDraft } from "./drafts.js";
+import { complain, request } from "../shared/requests.js";
 import { RouteLimits } from "./channel_limits.js";
 import * as unsent from "./unsent.js";
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
-const draftKey = (thread) => `draft ${document.body.dataset.user} ${thread.id}`;
 const BOXES = ["text", "subject", "cc", "forwardTo"];
 const CLOCK_MILLISECONDS = 30_000;
 let newest = null;
@@ -18,14 +18,12 @@ function composerOf(thread) {
   return newest.thread.id === thread.id && newest.form.isConnected ? newest : null;
 }
 
-const storedDraft = (thread) => JSON.parse(sessionStorage.getItem(draftKey(thread)) ?? "{}");
-export const dropDraft = (thread) => sessionStorage.removeItem(draftKey(thread));
-
 export class Composer {
   // The parts of the draft that are in no text box. Its key tells the server that a second try is the same message.
   #state = {};
-  #hasSavedReplies = false;
-  #isLoadingReplies = false;
+  // Enter was pressed while a file was uploading.
+  #sendsAfterUpload = false;
+  #threadId;
 
   constructor(form, thread) {
     newest = this;
@@ -33,12 +31,16 @@ export class Composer {
     this.thread = thread;
     this.text = form.elements.text;
     this.limits = new RouteLimits(form, thread);
-    this.completions = new Completions(this.text, form.querySelector(".completions"));
-    this.#restore(storedDraft(thread));
+    this.completions = new Completions(this.text, form.querySelector(".completions"), thread);
+    this.#threadId = thread.id;
+    this.#restoreOnOpening();
 
     const picker = form.querySelector("[type=file]");
     const whole = form.closest(".thread");
-    form.addEventListener("input", () => this.#change({}));
+    form.addEventListener("input", ({ target }) => {
+      if (target.name === "visibility") this.#showDraftFor(target.value);
+      else this.#change({});
+    });
     form.addEventListener("redrawn", () => this.#show());
     form.addEventListener("submit", (event) => {
       event.preventDefault();
@@ -67,33 +69,31 @@ export class Composer {
       if (event.defaultPrevented || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       if (!event.target.matches("input, textarea")) return;
       event.preventDefault();
-      const endsInShortcut = /(^|\s)\/\S*$/.test(this.text.value);
-      if (event.target !== this.text) {
-        this.text.focus();
-      } else if (endsInShortcut && !this.#hasSavedReplies) {
-        // The saved replies have not loaded yet, so sending now would send "/thanks" itself.
-        this.#loadSavedReplies();
-      } else {
-        this.#send();
-      }
+      if (event.target === this.text) this.#send();
+      else this.text.focus();
     });
     const clock = setInterval(() => {
       if (form.isConnected) this.#show();
       else clearInterval(clock);
     }, CLOCK_MILLISECONDS);
-    this.text.addEventListener("focus", () => this.#loadSavedReplies());
-    this.text.addEventListener("input", () => this.#loadSavedReplies());
     document.addEventListener("unsent", () => this.#showUnsent(), { signal: thread.signal });
     this.#showUnsent();
   }
 
-  async #loadSavedReplies() {
-    if (this.#hasSavedReplies || this.#isLoadingReplies) return;
-    this.#isLoadingReplies = true;
-    const options = await request(`${this.thread.url}/saved-replies`);
-    this.#isLoadingReplies = false;
-    this.#hasSavedReplies = options !== null;
-    this.completions.add(parseHtml(options ?? ""));
+  /** On a slow connection, the box can be typed in before this script runs. */
+  #restoreOnOpening() {
+    const [typed, drafts] = [this.text.value, draftsOf(this.thread.id)];
+    const kept = drafts[drafts.last] ?? drafts.public ?? drafts.private;
+    const visibility = typed || !kept ? this.form.elements.visibility.value : kept.visibility;
+    const draft = { ...drafts[visibility], visibility };
+    if (typed) Object.assign(draft, { text: [draft.text, typed].filter(Boolean).join("\n"), key: newKey() });
+    this.#restore(draft);
+  }
+
+  /** The draft on screen is stored already, since every change stores it. */
+  #showDraftFor(visibility) {
+    const stored = draftsOf(this.thread.id)[visibility];
+    this.#restore({ ...stored, visibility });
   }
 
   get #draft() {
@@ -125,10 +125,12 @@ export class Composer {
     if (elements.route && route) elements.route.value = route;
     if (elements.translate && asWritten !== undefined) elements.translate.checked = !asWritten;
     this.#state = { files, answers, key, translation };
+    this.#sendsAfterUpload = false;
     this.#show();
   }
 
-  #change(changes) {
+  #change(changes, { sendsAfterUpload = false } = {}) {
+    this.#sendsAfterUpload = sendsAfterUpload;
     Object.assign(this.#state, { key: newKey(), translation: "" }, changes);
     this.#show();
     this.form.dataset.inUse = "true";
@@ -136,8 +138,11 @@ export class Composer {
 
   #show() {
     if (!this.form.isConnected) return;
-    const { files, answers, translation } = this.#state;
     const part = (selector) => this.form.querySelector(selector);
+    // The contact's language may have changed since the preview was made.
+    const previewedIn = this.#state.translation && JSON.parse(this.#state.translation).targetLanguage;
+    if (previewedIn !== part("#reply-language").dataset.language) this.#state.translation = "";
+    const { files, answers, translation } = this.#state;
     const mode = part("[name=visibility]:checked").dataset;
     this.text.placeholder = mode.placeholder;
     part("[data-send]").textContent = mode.submit;
@@ -150,16 +155,19 @@ export class Composer {
     part(".attachments").replaceChildren(...files.map((file) => this.#chip(file)));
     this.limits.show(this.text.value, files.length > 0);
 
-    const hasContent = Boolean(this.text.value || files.length || answers);
-    if (hasContent) this.form.dataset.inUse = "true";
-    sessionStorage.removeItem(this.storageKey);
-    // A merge can move the open thread to another id.
-    this.storageKey = draftKey(this.thread);
-    if (hasContent) {
-      sessionStorage.setItem(
-        this.storageKey,
-        JSON.stringify({ ...this.#draft, files: files.filter((file) => file.url) }),
-      );
+    part(".uploading").hidden = !this.#sendsAfterUpload;
+    this.#store();
+  }
+
+  #store() {
+    const { id } = this.thread;
+    if (id !== this.#threadId) moveDrafts(this.#threadId, id);
+    this.#threadId = id;
+    if (hasContent(this.#draft)) this.form.dataset.inUse = "true";
+    storeDraft(id, this.#draft);
+    const drafts = draftsOf(id);
+    for (const mode of this.form.elements.visibility) {
+      mode.parentElement.toggleAttribute("data-has-draft", Boolean(drafts[mode.value]));
     }
   }
 
@@ -167,7 +175,10 @@ export class Composer {
     const chip = this.form.querySelector("template").content.firstElementChild.cloneNode(true);
     chip.ariaBusy = String(!file.url);
     chip.firstElementChild.textContent = file.filename;
-    chip.lastElementChild.onclick = () => this.#change({ files: this.#state.files.filter((each) => each !== file) });
+    chip.lastElementChild.onclick = () => {
+      file.isRemoved = true;
+      this.#change({ files: this.#state.files.filter((each) => each !== file) });
+    };
     return chip;
   }
 
@@ -205,32 +216,37 @@ export class Composer {
   }
 
   async #uploadOne(file) {
-    const entry = { filename: file.name };
+    const [entry, { visibility }] = [{ filename: file.name }, this.#draft];
     this.#change({ files: [...this.#state.files, entry] });
     const body = new FormData();
     body.append("file", file);
     const answer = await request("/api/files", body);
     entry.url = answer ? JSON.parse(answer).url : null;
 
-    const withoutFailed = (files) => files.filter((each) => answer || each !== entry);
-    // A stored draft leaves out the files that were still uploading, so this one must be added to it.
-    const withResult = (files = []) => withoutFailed([...new Set([...files, entry])]);
     const live = composerOf(this.thread);
-    if (live === this) {
-      this.#change({ files: withoutFailed(this.#state.files) });
-    } else if (live) {
-      live.#change({ files: withResult(live.#state.files) });
+    const isOnScreen = live?.#draft.visibility === visibility;
+    const draft = isOnScreen ? live.#draft : { files: [], ...draftsOf(this.thread.id)[visibility], visibility };
+    // The reader may have removed the file meanwhile. A stored draft leaves out files that are still uploading.
+    const files = [...new Set([...draft.files, entry])].filter((each) => each !== entry || (answer && !entry.isRemoved));
+    if (isOnScreen) {
+      const sendsAfterUpload = live.#sendsAfterUpload && Boolean(answer);
+      live.#change({ files }, { sendsAfterUpload });
+      if (sendsAfterUpload) live.#send();
     } else {
-      const draft = storedDraft(this.thread);
-      const changed = { ...draft, files: withResult(draft.files), key: newKey() };
-      sessionStorage.setItem(draftKey(this.thread), JSON.stringify(changed));
+      storeDraft(this.thread.id, { ...draft, files, key: newKey() });
+      live?.#show();
     }
   }
 
   #send() {
     const draft = this.#draft;
     const { text, visibility, route, subject, cc, key, translation, files, answers } = draft;
-    if (files.some((file) => !file.url) || !(text.trim() || files.length || answers?.forwards)) return;
+    if (!(text.trim() || files.length || answers?.forwards)) return;
+    if (files.some((file) => !file.url)) {
+      this.#sendsAfterUpload = true;
+      this.#show();
+      return;
+    }
     const body = new URLSearchParams({
       text,
       visibility,
@@ -260,14 +276,14 @@ export class Composer {
 
   #deliver(entry) {
     unsent.note(entry, { hasFailed: false });
-    this.thread.send(new URLSearchParams(entry.body), (isTaken) => {
+    this.thread.send(new URLSearchParams(entry.body), (outcome) => {
       const live = composerOf(this.thread);
       // A refused message returns to the box only if the box is empty and no other message waits.
-      const fitsBack = live && !live.text.value && !live.#state.files.length && unsent.of(entry.threadId).length === 1;
-      if (isTaken) {
+      const fitsBack = live && !hasContent(live.#draft) && unsent.of(entry.threadId).length === 1;
+      if (outcome === "taken") {
         unsent.drop(entry);
         document.dispatchEvent(new Event("changed"));
-      } else if (fitsBack) {
+      } else if (outcome === "refused" && fitsBack) {
         live.#takeBack(entry);
       } else {
         unsent.note(entry, { hasFailed: true });
@@ -301,17 +317,14 @@ export class Composer {
   #takeBack(entry) {
     const { draft } = entry;
     unsent.drop(entry);
-    const current = this.#draft;
-    if (!current.text && !current.files.length) {
+    const current = draftsOf(this.thread.id)[draft.visibility];
+    if (!hasContent(current)) {
       this.#restore(draft);
       return;
     }
-    // The two texts are joined. If either was a note, the result is a note, so that it cannot reach the contact.
-    const visibility = draft.visibility === "private" ? "private" : current.visibility;
     this.#restore({
       ...draft,
-      visibility,
-      text: `${draft.text}\n${current.text}`,
+      text: `${draft.text}\n${current.text ?? ""}`,
       files: [...draft.files, ...current.files],
       key: newKey(),
       translation: "",

@@ -1,4 +1,7 @@
 // Messages that the server has not confirmed. Each keeps its key, so sending it again cannot double it.
+import { oneAtATime } from "../shared/live_stream.js";
+import { request } from "../shared/requests.js";
+
 const STORE = `unsent ${document.body.dataset.user}`;
 const { organization } = document.body.dataset;
 const notice = document.getElementById("unsent");
@@ -7,10 +10,12 @@ let entries = JSON.parse(sessionStorage.getItem(STORE) ?? "[]").map((entry) => (
 
 export const of = (threadId) => entries.filter((entry) => entry.threadId === threadId);
 
+// This tab may have been in another organization, whose threads do not open here.
+const isHere = (entry) => (entry.organization ?? organization) === organization;
+
 function changed() {
   sessionStorage.setItem(STORE, JSON.stringify(entries));
-  // This tab may have been in another organization, whose threads do not open here.
-  const failed = entries.find((entry) => entry.hasFailed && (entry.organization ?? organization) === organization);
+  const failed = entries.find((entry) => entry.hasFailed && isHere(entry));
   notice.hidden = !failed;
   if (failed) {
     const link = notice.querySelector("a");
@@ -31,4 +36,15 @@ export function drop(entry) {
   changed();
 }
 
+/** A message whose answer was lost may have arrived all the same. */
+const dropArrived = oneAtATime(async () => {
+  for (const entry of entries.filter((each) => each.hasFailed && isHere(each))) {
+    const query = new URLSearchParams({ key: entry.draft.key });
+    const answer = await request(`${entry.url}/was-sent?${query}`, undefined, { onMissing: () => drop(entry) });
+    if (answer && JSON.parse(answer).sent) drop(entry);
+  }
+});
+
+document.addEventListener("hint", dropArrived);
+document.addEventListener("unsent", dropArrived);
 changed();

@@ -11,8 +11,11 @@ const rowOf = (id) => document.getElementById(`row-${id}`);
 const putAway = new WeakMap();
 const REDRAW_MILLISECONDS = 60_000;
 let selectedId = null;
-// The ids above (-1) and below (1) the selected row, nearest first. They are needed once that row leaves the list.
-let neighbours = { [-1]: [], [1]: [] };
+// The rows' ids as the reader saw them on opening a conversation. A reply moves its row to the top, and resolving
+// takes it away, but "next" must still be the row that was below it.
+let seenOrder = [];
+// The conversation that was closed last, until the focus moves on from its row.
+let leftId = null;
 let shownQuery = query();
 let drawnAt = Date.now();
 let isBehind = false;
@@ -52,17 +55,34 @@ export function query() {
 }
 
 export function select(id) {
+  if (id || selectedId) leftId = id ? null : selectedId;
   selectedId = id;
   for (const row of scroller.querySelectorAll("[aria-current]")) row.removeAttribute("aria-current");
   rowOf(id)?.setAttribute("aria-current", "true");
-  if (rowOf(id)) neighbours = around(id);
+  if (selectedId || leftId) addNewRows();
   ticks.show();
 }
 
-function around(id) {
-  const ids = [...scroller.querySelectorAll(".line")].map((line) => line.dataset.id);
-  const place = ids.indexOf(id);
-  return { [-1]: ids.slice(0, Math.max(place, 0)).reverse(), [1]: ids.slice(place + 1) };
+const shownIds = () => [...scroller.querySelectorAll(".line")].map((line) => line.dataset.id);
+
+export function noteOrder() {
+  seenOrder = shownIds();
+}
+
+/** A row that has appeared since goes after the one that it is shown under. */
+function addNewRows() {
+  const known = new Set(seenOrder);
+  let above = null;
+  for (const id of shownIds()) {
+    if (!known.has(id)) seenOrder.splice(seenOrder.indexOf(above) + 1, 0, id);
+    above = id;
+  }
+}
+
+/** The ids below (1) or above (-1) this one, nearest first. */
+function idsFrom(id, step) {
+  const place = seenOrder.indexOf(id);
+  return step > 0 ? seenOrder.slice(place + 1) : seenOrder.slice(0, Math.max(place, 0)).reverse();
 }
 
 export const focusedId = () => document.activeElement.closest(".line")?.dataset.id;
@@ -71,12 +91,15 @@ export const focusedId = () => document.activeElement.closest(".line")?.dataset.
 export function neighbour(step) {
   const from = selectedId ?? focusedId();
   if (!from) return linesOnScreen()[0]?.querySelector(".row");
-  const ids = (rowOf(from) ? around(from) : neighbours)[step];
-  return ids.map(rowOf).find((row) => row?.matches(":not(.gone)"));
+  if (!selectedId && from !== leftId) noteOrder();
+  leftId = null;
+  return idsFrom(from, step)
+    .map(rowOf)
+    .find((row) => row?.matches(":not(.gone)"));
 }
 
 export function focusNear(id) {
-  const nearestFirst = [id, ...neighbours[1], ...neighbours[-1]];
+  const nearestFirst = [id, ...idsFrom(id, 1), ...idsFrom(id, -1)];
   nearestFirst.map(rowOf).find(Boolean)?.focus();
 }
 
@@ -88,10 +111,11 @@ function linesOnScreen() {
 
 function replaceKeepingFocus(old, fresh) {
   const id = old.contains(document.activeElement) ? document.activeElement.id : null;
-  if (id && focusedId() && !selectedId) neighbours = around(focusedId());
+  const lineId = focusedId();
+  if (id && lineId && !selectedId && lineId !== leftId) noteOrder();
   old.replaceWith(fresh);
   if (id && document.getElementById(id)) document.getElementById(id).focus({ preventScroll: true });
-  else if (id) focusNear(null);
+  else if (id) focusNear(lineId);
 }
 
 /** The list does not reorder while it is scrolled far down, or while rows are ticked. */
@@ -169,6 +193,7 @@ scroller.addEventListener("htmx:afterSettle", () => {
   const after = new URLSearchParams(query()).get("search");
   shownQuery = query();
   scroller.scrollTop = 0;
+  noteOrder();
   const refinesSearch = Boolean(before && after && before !== after);
   document.dispatchEvent(new CustomEvent("filtered", { detail: { refinesSearch } }));
 });

@@ -1,5 +1,6 @@
 // Opens and closes threads, and keeps the page's URL, the list and the open thread in step.
-import { Composer, dropDraft } from "../composer/composer.js";
+import { Composer } from "../composer/composer.js";
+import { dropDrafts } from "../composer/drafts.js";
 import * as list from "./list.js";
 import { showTitle } from "../page/live_updates.js";
 import { Presence } from "../thread/presence.js";
@@ -37,7 +38,7 @@ function adoptPane() {
 async function removeThread(gone) {
   // Another thread may be loading already, and must not be closed.
   if (!pane.inert) await close({ push: false });
-  dropDraft(gone);
+  dropDrafts(gone.id);
   for (const entry of unsent.of(gone.id)) unsent.drop(entry);
   complain(pane.dataset.gone);
 }
@@ -114,6 +115,7 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a.row, a[data-close-thread], a[data-opens-thread]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
+  list.noteOrder();
   open(link, { toWrite: event.detail > 0 && link.matches(".row") });
 });
 

@@ -5,11 +5,9 @@ import * as list from "./list.js";
 import { request } from "../shared/requests.js";
 import * as ticks from "./selection.js";
 import { keepTypingUntil } from "./early_typing.js";
+import { offerUndo } from "./undo.js";
 
-const UNDO_MILLISECONDS = 10_000;
-const resolved = document.getElementById("resolved");
-const act = async (url, change) => (await request(`${url}/act`, new URLSearchParams(change))) !== null;
-let undoTimer = null;
+const act = (url, change) => request(`${url}/act`, new URLSearchParams(change));
 
 function move(step) {
   const row = list.neighbour(step);
@@ -24,25 +22,12 @@ function resolveAndGoOn() {
   const name = document.querySelector("#thread-heading h2").textContent;
   const next = list.neighbour(1) ?? list.neighbour(-1);
   async function first() {
-    const isResolved = (await thread.sending) && (await act(thread.url, { state: "resolved" }));
-    if (isResolved) offerUndo(thread.url, name);
-    return isResolved;
+    const token = (await thread.sending) ? await act(thread.url, { state: "resolved", undoable: "1" }) : null;
+    if (token !== null) offerUndo(token, { state: "resolved", name, url: thread.url });
+    return token !== null;
   }
   const leaving = next ? inbox.open(next, { first }) : inbox.close({ first });
   leaving.then(list.refresh);
-}
-
-function offerUndo(url, name) {
-  resolved.querySelector("bdi").textContent = name;
-  resolved.querySelector("button").onclick = async () => {
-    resolved.hidden = true;
-    if (await act(url, { state: "open" })) inbox.open({ pathname: url });
-  };
-  resolved.hidden = false;
-  clearTimeout(undoTimer);
-  undoTimer = setTimeout(() => {
-    resolved.hidden = true;
-  }, UNDO_MILLISECONDS);
 }
 
 /** Closes the thread first, because an open thread marks itself as read. */

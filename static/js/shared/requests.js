@@ -40,8 +40,9 @@ function noteSuccess(method) {
 /**
  * Resolves to the answer's text, or to null once the reader has been told what went wrong.
  * `onMissing` is called instead of telling, if the server says that there is no such thing.
+ * `onRefused` is called if the server certainly did nothing. After any other failure it may have.
  */
-export async function request(url, body, { onMissing } = {}) {
+export async function request(url, body, { onMissing, onRefused } = {}) {
   const method = body ? "POST" : "GET";
   try {
     const response = await fetch(url, { method, body, headers: headers() });
@@ -50,6 +51,7 @@ export async function request(url, body, { onMissing } = {}) {
       noteSuccess(method);
       return text;
     }
+    if (response.status < 500) onRefused?.();
     // A proxy's own 404 is not JSON, and says nothing about what the server has.
     const isMissing = response.status === 404 && response.headers.get("Content-Type")?.includes("json");
     if (isMissing && onMissing) onMissing();

@@ -95,13 +95,20 @@ export class Thread {
     this.#scrollToEnd();
   }
 
-  /** `settle` is called right after the stored message is drawn, so that it can remove the "Sending" bubble at once. */
+  /**
+   * `settle` gets "taken", "refused" or "unknown". It is called right after the stored message is drawn, so that it
+   * can remove the "Sending" bubble at once.
+   */
   send(body, settle) {
     this.#scrollToEnd();
     const sent = this.#enqueue(async () => {
-      const isTaken = (await request(`${this.url}/reply`, body)) !== null;
+      let failure = "unknown";
+      const onRefused = () => {
+        failure = "refused";
+      };
+      const isTaken = (await request(`${this.url}/reply`, body, { onRefused })) !== null;
       if (isTaken) await this.#fetch(this.#newestPath);
-      settle(isTaken);
+      settle(isTaken ? "taken" : failure);
       this.#scrollToEnd();
       return isTaken;
     });

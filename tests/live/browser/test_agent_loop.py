@@ -60,8 +60,11 @@ def test_agent_answers_hands_over_and_is_then_refused(page, shop, whatsapp, evol
 
     whatsapp.deliver("quoting_text")
     expect(page.locator("#thread-heading")).to_contain_text("Needs a person")
+    model.script = [model.says("I am back.")]
     page.get_by_role("button", name="Resume").click()
     expect(page.get_by_text("Pause AI")).to_be_visible()
+    # The question still waited, so the AI is asked about it.
+    eventually(lambda: evolution.sent[-1].json["text"] == "I am back.")
     page.get_by_placeholder("Write a reply").fill("I will take it from here.")
     page.keyboard.press("Enter")
     expect(page.locator("#ai-status")).to_contain_text("AI paused until")
@@ -69,7 +72,7 @@ def test_agent_answers_hands_over_and_is_then_refused(page, shop, whatsapp, evol
         f"/api/conversations/{thread['id']}/messages", {"text": "Me again"}
     )
     assert refused(late, 409)["code"] == "ai_paused"
-    eventually(lambda: len(evolution.sent) == 2)
+    eventually(lambda: len(evolution.sent) == 3)
 
 
 def test_thread_buttons_mentions_and_translation(page, shop, whatsapp, evolution, model):

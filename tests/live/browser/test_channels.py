@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 from tests.support.business import sample
 from tests.support.server import eventually
-from tests.support.stand_in import Answer, StandIn
 
 pytestmark = pytest.mark.xdist_group("live")
 MAIL = "ana@mail.example"
@@ -103,75 +102,6 @@ def test_channel_is_set_up_on_its_page_and_a_disconnection_leads_to_the_qr_code(
     )
     page.get_by_role("link", name="Fix it").click()
     expect(page.get_by_alt_text("QR code")).to_be_visible()
-
-
-@pytest.fixture
-def visit(chromium, server, shop):
-    """Opens the chat on a site of another origin, in a browser of its own that keeps no cookie."""
-    with StandIn() as site:
-        channel = shop.add_channel("WEB", {"allowedOrigins": [site.url]})["id"]
-        tag = '<!doctype html><meta name=viewport content="width=device-width">'
-        tag += f'<script src="{server.url}/widget.js" data-channel="{channel}" async></script>'
-        site.answer = lambda call: Answer(200, tag.encode(), {"Content-Type": "text/html"})
-
-        def visit(**options):
-            tab = chromium.new_context(**options).new_page()
-            tab.set_default_timeout(60_000)
-            tab.on("pageerror", lambda error: site.faults.append(error))
-            tab.goto(site.url)
-            tab.get_by_role("button", name="Chat").click()
-            return tab, tab.frame_locator("iframe")
-
-        yield visit
-
-
-def introduce(chat, email):
-    chat.get_by_text("Leave your name").click()
-    chat.get_by_label("Email").fill(email)
-    chat.get_by_role("button", name="Save").click()
-    expect(chat.get_by_label("Email")).to_be_hidden()
-
-
-def test_visitors_chat_live_and_never_see_each_other(page, shop, visit, subscriber):
-    tab, first = visit()
-    page.goto("/inbox")
-    introduce(first, MAIL)
-    send(first, "My <b>secret</b> order")
-    page.locator(".row", has_text="secret").click()
-    send(page, "It ships today")
-    expect(first.get_by_text("It ships today")).to_be_visible()
-    expect(page.locator(".message", has_text="It ships today").locator(".status")).to_have_text("Read")
-    tab.reload()
-    tab.get_by_role("button", name="Chat").click()
-    expect(first.locator("#items .text")).to_have_text(["My <b>secret</b> order", "It ships today"])
-
-    [thread] = shop.threads()
-    _, second = visit(viewport={"width": 390, "height": 700})
-    introduce(second, MAIL)
-    send(second, "What did I order?")
-    other = eventually(
-        lambda: [each for each in shop.threads() if each != thread and each["id"] != thread["id"]]
-    )[0]
-    shop.merge(thread["lead"]["id"], other["lead"]["id"])
-    shop.change(thread["id"], aiPaused=False)
-    shop.subscribe(subscriber.url)
-    send(second, "Tell me")
-    request = eventually(lambda: subscriber.calls)[0].json["data"]
-    assert [each["text"] for each in request["context"]["messages"]] == ["What did I order?", "Tell me"]
-    assert "secret" not in json.dumps(request)
-    shop.reply(thread["id"], "I cannot say", inReplyTo=request["messageId"])
-    shop.change(thread["id"], state="resolved")
-    expect(second.locator("#items .text")).to_have_text(["What did I order?", "Tell me", "I cannot say"])
-    second.get_by_label("Rated 4 of 5").check()
-    second.get_by_role("button", name="Rate").click()
-    expect(page.get_by_label("Rated 4 of 5")).to_be_visible()
-    expect(first.locator("#items li")).to_have_count(2)
-
-    tab.evaluate("Conversas.reset()")
-    tab.get_by_role("button", name="Chat").click()
-    send(first, "A new visitor")
-    expect(first.locator("#items .text")).to_have_text(["A new visitor"])
-    assert tab.context.cookies() == []
 
 
 def test_stream_needs_a_ticket_and_tells_only_its_organization(page, server, shop):

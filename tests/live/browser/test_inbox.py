@@ -178,7 +178,7 @@ def test_voice_note_plays_faster(page, shop):
         assert page.locator("audio").evaluate("player => player.playbackRate") == rate
 
 
-def test_failed_send_keeps_the_draft_and_failed_delivery_can_be_retried(page, shop, whatsapp, evolution):
+def test_lost_answer_doubles_nothing_and_failed_delivery_can_be_retried(page, shop, whatsapp, evolution):
     whatsapp.deliver("text")
     page.goto(f"/inbox/{shop.threads()[0]['id']}")
     box = page.get_by_placeholder("Write a reply")
@@ -192,10 +192,9 @@ def test_failed_send_keeps_the_draft_and_failed_delivery_can_be_retried(page, sh
     box.fill("Olá")
     with page.expect_event("requestfailed"):
         box.press("Enter")
-    expect(box).to_have_value("Olá")
     page.reload()
-    with page.expect_response("**/reply"):
-        box.press("Enter")
+    expect(page.locator(".pending .message")).to_have_count(0)
+    expect(box).to_have_value("")
     expect(bubble(page, "Olá")).to_contain_text("Not delivered: Evolution refused the channel's API key.")
     page.get_by_role("button", name="Retry").click()
     expect(bubble(page, "Olá").locator(".status")).to_have_text("Sent")

@@ -57,6 +57,7 @@ def test_message_whose_answer_was_lost_is_kept_and_stored_once(page, shop, threa
     page.keyboard.type("Anything else?")
     page.keyboard.press("Escape")
     page.keyboard.press("e")
+    page.route("**/was-sent?*", lambda check: check.abort())
     route.abort()
     expect(page.locator("#unsent")).to_contain_text("Ana")
     page.reload()
@@ -80,3 +81,41 @@ def test_upload_that_ends_late_joins_the_draft(page, threads):
     page.reload()
     expect(page.locator(".attached")).to_contain_text("a.txt")
     expect(draft(page)).to_have_value("See the file")
+
+
+def test_message_that_did_arrive_does_not_come_back(page, threads):
+    held = hold(page, "**/reply")
+    draft(page).fill("Refund sent")
+    page.keyboard.press("Enter")
+    route = held()
+    route.fetch()
+    route.abort()
+    expect(page.locator(".pending .message")).to_have_count(0)
+    expect(bubble(page, "Refund sent")).to_have_count(1)
+    expect(draft(page)).to_have_value("")
+    expect(page.locator("#unsent")).to_be_hidden()
+
+
+def test_enter_during_an_upload_says_so_and_sends_afterwards(page, threads):
+    held = hold(page, "**/api/files")
+    page.locator("[type=file]").set_input_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"a"})
+    draft(page).fill("See the file")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("as soon as the upload ends")).to_be_visible()
+    held().continue_()
+    expect(bubble(page, "See the file")).to_contain_text("a.txt")
+
+
+def test_words_sent_before_the_script_loads_stay_in_the_box(page, shop, threads):
+    held = hold(page, "**/composer/composer*.js")
+    page.reload(wait_until="commit")
+    route = held()
+    draft(page).fill("Early words")
+    # Chromium draws nothing until the script is there, but other browsers do.
+    page.get_by_role("button", name="Send", exact=True).dispatch_event("click")
+    route.continue_()
+    page.wait_for_load_state()
+    assert "Early" not in page.url
+    expect(draft(page)).to_have_value("Early words")
+    draft(page).press("Enter")
+    expect(bubble(page, "Early words")).to_contain_text("Sent")

@@ -53,11 +53,12 @@ def test_two_operators_on_two_processes_and_a_restart(page, new_browser, server,
 
     draft.press("Enter")
     expect(bia.get_by_role("alert")).to_contain_text("not answering")
-    expect(draft).to_have_value("Half a thought")
+    expect(bia.locator(".pending")).to_contain_text("Half a thought")
     shop.ingest("While it was down", channelId=whatsapp.id)
     with serve(server.database, port=second.port):
         expect(bubble(bia, "While it was down")).to_have_count(1)
         bia.reload()
+        bia.locator(".pending [data-edit]").click()
         expect(draft).to_have_value("Half a thought")
         bia.context.clear_cookies(name="sessionid")
         draft.press("Enter")

@@ -1,0 +1,31 @@
+// The drafts that a tab keeps. A conversation has one for a reply and one for a note, so that the two cannot mix.
+const keyOf = (threadId) => `draft ${document.body.dataset.user} ${threadId}`;
+
+/** By visibility. `last` is the visibility that was written in last. */
+export function draftsOf(threadId) {
+  const stored = JSON.parse(sessionStorage.getItem(keyOf(threadId)) ?? "{}");
+  // Version 0.1 kept a single draft.
+  return stored.visibility ? { [stored.visibility]: stored, last: stored.visibility } : stored;
+}
+
+export const hasContent = (draft) => Boolean(draft?.text || draft?.files?.length || draft?.answers);
+
+export function storeDraft(threadId, draft) {
+  const { visibility, files } = draft;
+  // A file that is still uploading is added once it has arrived.
+  const kept = { ...draft, files: files.filter((file) => file.url) };
+  const drafts = { ...draftsOf(threadId), [visibility]: hasContent(draft) ? kept : undefined, last: visibility };
+  if (drafts.public || drafts.private) sessionStorage.setItem(keyOf(threadId), JSON.stringify(drafts));
+  else dropDrafts(threadId);
+}
+
+export const dropDrafts = (threadId) => sessionStorage.removeItem(keyOf(threadId));
+
+/** A merge can move the open thread to another id. */
+export function moveDrafts(fromId, toId) {
+  const drafts = draftsOf(fromId);
+  for (const draft of [drafts.public, drafts.private]) {
+    if (draft) storeDraft(toId, draft);
+  }
+  dropDrafts(fromId);
+}
