@@ -101,7 +101,8 @@ class Builder:
             Item,
             shared
             + "id position conversation_id arrival type visibility text search provider channel_id external_id"
-            " direction author_type content_type read_at delivery_status identifier_type identifier_value address",
+            " direction author_type content_type read_at delivery_status identifier_type identifier_value address"
+            " is_waiting",
         )
         self.origins = Table(Origin, shared + "key channel_id item_id")
         self.leads = Table(Lead, shared + "id name stage_id search")
@@ -112,7 +113,8 @@ class Builder:
         self.threads = Table(
             Conversation,
             shared + "id lead_id agent_id state priority tags assignee_id needs_person in_spell waiting_since"
-            " ai_answered_last version top_item_id last_message_id last_message_at last_provider providers routes mentioned",
+            " ai_answered_last version top_item_id last_message_id last_message_at last_provider providers routes mentioned"
+            " unseen_by",
         )
         self.cases = Table(
             Case,
@@ -220,6 +222,7 @@ class Builder:
                 at if inbound and not (is_unread and place == thread.length - 1) else None,
                 "" if inbound else "read",
                 *through,
+                inbound and thread.state == "open" and place == thread.length - 1,
             )
             self.origins.add(
                 organization, at, digest(thread.provider, external_id).hex, thread.channel, item_id
@@ -249,6 +252,7 @@ class Builder:
             *(last_at if waits else None, is_open and last_author == "AGENT", thread.length),
             *(last_id, last_id, last_at, thread.provider, array([thread.provider]), json.dumps([route])),
             array(mentioned),
+            array(mentioned if is_open else []),
         )
         answered_at, by_ai = thread.time(1) if last else None, chance.random() < 0.5
         self.cases.add(

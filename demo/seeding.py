@@ -30,6 +30,7 @@ from conversations.models import Case, Conversation, SavedReply, State
 from conversations.outbound.drafts import Draft
 from conversations.thread.edit import edit_conversation
 from conversations.thread.summary import recompute_summary
+from conversations.thread.waiting import derive_wait
 from core.db import fulltext
 from core.db.locks import lock
 from crm.fields import attribute_fields
@@ -37,6 +38,7 @@ from crm.identifiers import Identifier, IdentifierType
 from crm.models import Lead, LeadHistory
 from crm.onboarding import found_organization
 from demo import media
+from demo.mishaps import act_out_mishaps
 from demo.stage import ADDRESS_TYPES, Customer, act
 from demo.stories import (
     FIRST_NAMES,
@@ -55,6 +57,8 @@ from timeline.parts import Part
 
 EMAIL = "rafa@casa-aurora.example"
 CONVERSATIONS = 240
+# Of those, the ones that `Seeder.fill` acts out after the stories.
+_SCRIPTED_CONVERSATIONS = 9
 
 _PROVIDER_SHARES = {Provider.EVOLUTION: 6, Provider.EMAIL: 2, Provider.TELEGRAM: 1, Provider.WEB: 1}
 _AUTHORS = {"ai": AuthorType.AGENT, "team": AuthorType.OPERATOR}
@@ -116,7 +120,9 @@ class Seeder:
         usual_pause, self.organization.ai_pause_minutes = self.organization.ai_pause_minutes, 0
         settings.update(ai_pause_minutes=0)
         names = list(itertools.product(FIRST_NAMES.split(), LAST_NAMES.split()))
-        for index, (first, last) in enumerate(self.chance.sample(names, conversations - 2)):
+        for index, (first, last) in enumerate(
+            self.chance.sample(names, conversations - _SCRIPTED_CONVERSATIONS)
+        ):
             story = STORIES[(index * 7 + 1) % len(STORIES)]
             # Minutes apart at the top of the list, days apart at its end.
             ends_at = self.now - timedelta(minutes=6 + 5 * index + 1.5 * index**2)
@@ -125,6 +131,7 @@ class Seeder:
         self.tell_of_marina()
         self.leave_questions_of_identity()
         self.share_addresses()
+        act_out_mishaps(self.channels["Support", Provider.EVOLUTION], self.now)
         self.backdate_leads()
         settings.update(ai_pause_minutes=usual_pause)
         for shortcut, text in SAVED_REPLIES.items():
@@ -186,6 +193,7 @@ class Seeder:
         Case.objects.filter(conversation=thread, resolved_at__gte=self.now).update(resolved_at=moment)
         with edit_conversation(thread) as edit:
             recompute_summary(edit.conversation)
+            derive_wait(edit.conversation)
 
     def say(
         self, customer: Customer, line: str, at: datetime, *, operator: User, subject: str = ""
