@@ -36,6 +36,7 @@ _SHORT_FORMS = {
     "zeca": "jose",
     "pepe": "jose",
     "bia": "beatriz bianca",
+    "gabi": "gabriela gabriel gabriele gabrielly",
     "chico": "francisco",
     "paco": "francisco",
     "pancho": "francisco",
@@ -155,6 +156,8 @@ def _is_short_for(short: str, full: str) -> bool:
         return full.startswith(short)
     if _sound(full) in map(_sound, _SHORT_FORMS.get(short, "").split()):
         return True
+    if len(short) == 2 and short[0] != full[0]:
+        return False  # Too little to go by sound: Zé is not Sebastião.
     short, full = _sound(short), _sound(full)
     if diminutive := _DIMINUTIVE.fullmatch(short):
         stem, ending = diminutive.groups()

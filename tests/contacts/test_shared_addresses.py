@@ -33,6 +33,8 @@ def row_of(shop, lead, value):
         ("Maria Souza", "Pedro Souza", "differ"),
         ("Maria Souza", "Maria Lima", "differ"),
         ("Luis Prado", "Luisa Prado", "differ"),
+        ("Zé Araújo", "Sebastião Lima Araújo", "differ"),
+        ("Gabi Santos", "GABRIELA SANTOS", "agree"),
         ("Cliente 12", "Pedro Souza", "differ"),
         ("Rui Melo", "Eva Melo - esposa Rui", "differ"),
         ("Ana Souza", "Mãe da Ana Souza", "differ"),
