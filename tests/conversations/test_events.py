@@ -72,6 +72,7 @@ def test_each_event_comes_from_its_action_with_its_actor_and_only_once(shop, ana
         "message_failed",
         "language_changed",
         "ai_silent",
+        "ai_runaway",
         "no_reply_needed",
         "person_called",
     }

@@ -135,6 +135,7 @@ def test_ai_that_writes_too_often_calls_a_person(shop, ai, ask):
     reason = shop.browser().get(f"/inbox/{asked.thread}").context["call_for_person"]
     assert reason.startswith("The AI wrote too often")
     assert reason in alerts_of(shop)
+    assert "ai_runaway" in shop.events(asked.thread)
 
 
 @pytest.mark.parametrize("state", ["snoozed", "resolved", "spam"])
